@@ -1,0 +1,33 @@
+// Package hook lets this project's other packages set pool options that are
+// not public API:
+//
+//	forage.NewPool(n, func(o *forage.Options) { hook.Of(o).TickCap = 1 })
+package hook
+
+// Settings are a pool's private options. The zero value is the shipped pool.
+type Settings struct {
+	// Enter, if set, runs first on every worker goroutine, and what it returns
+	// runs last: after any panic handler, and before ReleaseTimeout can return.
+	// It tells the pool that workers lock their threads, so yielding is costly.
+	Enter func() (leave func())
+
+	// The rest each turn one mechanism off, for a benchmark to show its worth.
+
+	TickCap       int  // most tasks that a tick takes from the inject queue
+	FixedInterval int  // tasks between ticks, instead of the adaptive number
+	NoOverflow    bool // send a full deque's half straight to the inject queue
+	NoAssembly    bool // use the sync/atomic deque
+}
+
+// A Carrier is embedded in forage.Options. It adds no exported name there.
+type Carrier struct{ settings *Settings }
+
+func (c *Carrier) carried() *Settings {
+	if c.settings == nil {
+		c.settings = new(Settings)
+	}
+	return c.settings
+}
+
+// Of returns the settings inside a *forage.Options.
+func Of(options interface{ carried() *Settings }) *Settings { return options.carried() }

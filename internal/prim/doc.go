@@ -1,0 +1,10 @@
+// Package prim is the scheduler's only door to concurrency: atomics, locks,
+// parking, pinning, goroutine start, randomness and time.
+//
+// In a normal build every name is an alias of, or inlines to, its counterpart
+// in the standard library. Two build tags put something else behind the door:
+//
+//   - explore makes each operation a scheduling point of package explore, so
+//     that a model checker runs the real scheduler.
+//   - census counts the writes to shared cache lines and the scans of all Ps.
+package prim
