@@ -1,0 +1,46 @@
+// Package turns benchmarks contenders side by side. They take turns within one
+// benchmark, so a machine that drifts or is shared treats all of them alike.
+package turns
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+)
+
+// Figures are the measurements of one turn, by unit.
+type Figures map[string]float64
+
+// A Contender is one of the things compared. Turn measures it once.
+type Contender struct {
+	Name string
+	Turn func() Figures
+}
+
+// Take plays one round per iteration of b, so -benchtime 5x means five rounds.
+// In a round every contender has a turn, and each round starts with a different
+// one. The median of every figure is reported under the unit NAME-UNIT.
+func Take(b *testing.B, contenders ...Contender) {
+	b.Helper()
+	samples := make(map[string][]float64)
+	for round := 0; b.Loop(); round++ {
+		for i := range contenders {
+			c := contenders[(round+i)%len(contenders)]
+			runtime.GC() // Nobody pays for the previous contender's garbage.
+			for unit, v := range c.Turn() {
+				unit = c.Name + "-" + unit
+				samples[unit] = append(samples[unit], v)
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op") // Hide the length of a round.
+	for unit, values := range samples {
+		b.ReportMetric(Median(values), unit)
+	}
+}
+
+// Median returns the median of values, which must not be empty.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
