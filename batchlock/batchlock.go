@@ -29,11 +29,11 @@ import "github.com/forage/forage/internal/prim"
 
 // Whoever holds a Lock has the duty to pass it on. There are two kinds of holder.
 //
-// A caller of Do runs its own section and never another's: that one might call
-// runtime.Goexit, which nothing can stop, and end the wrong goroutine. If the
-// next in line is still spinning, the caller grants it the lock. Otherwise it
-// starts a runner and goes to sleep. The scheduler runs a new goroutine next on
-// the P that made it, so the batch begins at once.
+// A caller of Do that finds the lock free runs its own section, and never
+// another's: that one might call runtime.Goexit, which nothing can stop, and end
+// the wrong goroutine. If others have arrived meanwhile, the caller starts a
+// runner and sleeps until the batch is over. The scheduler runs a new goroutine
+// next on the P that made it, so the batch begins at once.
 //
 // A runner is a goroutine of the lock's own. It runs sections until none is
 // left, then ends.
@@ -64,14 +64,12 @@ func (l *Lock) Do(f func()) {
 		panic("batchlock: Do of a nil function")
 	}
 	if !l.top.CompareAndSwap(nil, &held) {
-		n := newNode(f, spinning)
-		mine := l.enter(n) || n.await() == granted
-		end := n.end
-		n.free()
-		if !mine {
-			end.repeat()
+		n := newNode(f)
+		if !l.enter(n) {
+			n.await().repeat()
 			return
 		}
+		n.free()
 	}
 	defer l.leave()
 	f()
@@ -87,7 +85,9 @@ func (l *Lock) Go(f func()) {
 	if f == nil {
 		panic("batchlock: Go of a nil function")
 	}
-	if n := newNode(f, detached); l.enter(n) {
+	n := newNode(f)
+	n.detached = true
+	if l.enter(n) {
 		runner{lock: l, front: n}.start()
 	}
 }
@@ -128,11 +128,10 @@ func (l *Lock) next() *node {
 // leave passes the lock on from a caller of Do that has run its own section.
 func (l *Lock) leave() {
 	n := l.next()
-	if n == nil || n.state.CompareAndSwap(spinning, granted) {
+	if n == nil {
 		return
 	}
-	self := newNode(nil, parked)
+	self := newNode(nil)
 	runner{lock: l, front: n, first: self, last: self}.start()
-	self.parker.Park()
-	self.free()
+	self.await()
 }

@@ -6,28 +6,14 @@ import (
 	"github.com/forage/forage/internal/prim"
 )
 
-// The states of a node. Its caller moves it from spinning to parked, and a
-// holder makes every other change.
-const (
-	spinning = iota // the caller of Do is awake and watching
-	parked          // the caller of Do needs an Unpark
-	granted         // the caller of Do holds the lock, and runs the section itself
-	finished        // a runner has run the section
-	detached        // from Go: there is no caller to tell
-)
-
-// spins is how often a caller looks at its node before it parks: for about as
-// long as parking would take. See BenchmarkCriticalSection at 2 goroutines.
-const spins = 4096
-
-// A node is a section in the queue. From the push until its state is granted or
-// finished, the plain fields belong to the lock's holder.
+// A node is a section in the queue. From its push until its caller is unparked
+// it belongs to the lock's holder.
 type node struct {
-	state   prim.Int64
-	next    *node // in the stack, the line or a batch: whichever the node is in
-	section func()
-	end     ending
-	parker  parker
+	next     *node // in the stack, the line or a batch: whichever the node is in
+	section  func()
+	detached bool // it came from Go, and has no caller to wake
+	end      ending
+	parker   parker
 
 	// A go statement with arguments allocates. So a runner is left in its first
 	// node, and started by a closure that is made once.
@@ -37,7 +23,7 @@ type node struct {
 
 var spare prim.Cache[node]
 
-func newNode(section func(), state int64) *node {
+func newNode(section func()) *node {
 	n := spare.Get()
 	if n == nil {
 		n = new(node)
@@ -45,34 +31,22 @@ func newNode(section func(), state int64) *node {
 		n.serve = func() { n.runner.run() }
 	}
 	n.section = section
-	n.state.Store(state)
 	return n
 }
 
 // free recycles n, which must keep nothing of its user's alive.
 func (n *node) free() {
-	n.next, n.section, n.end, n.runner = nil, nil, ending{}, runner{}
+	n.next, n.section, n.detached = nil, nil, false
+	n.end, n.runner = ending{}, runner{}
 	spare.Put(n)
 }
 
-// await waits until n is granted or finished, and returns which.
-func (n *node) await() int64 {
-	for i := 0; i < spins && !prim.Exploring; i++ {
-		if s := n.state.Load(); s != spinning {
-			return s
-		}
-	}
-	if n.state.CompareAndSwap(spinning, parked) {
-		n.parker.Park()
-	}
-	return n.state.Load()
-}
-
-// finish gives n back to its caller.
-func (n *node) finish() {
-	if n.state.Swap(finished) == parked {
-		n.parker.Unpark()
-	}
+// await sleeps until the end of n's batch, and then frees n.
+func (n *node) await() ending {
+	n.parker.Park()
+	end := n.end
+	n.free()
+	return end
 }
 
 // An ending is how a section ended on a runner. The zero value is a return.

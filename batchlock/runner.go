@@ -23,7 +23,7 @@ func (r runner) start() {
 func (r runner) run() {
 	defer r.survive()
 	for r.front != nil {
-		if n := r.front; n.state.Load() == detached {
+		if n := r.front; n.detached {
 			n.section()
 		} else {
 			n.end.record(n.section)
@@ -50,7 +50,7 @@ func (r *runner) advance() {
 	n := r.front
 	n.next = nil
 	switch {
-	case n.state.Load() == detached:
+	case n.detached:
 		n.free()
 	case r.first == nil:
 		r.first, r.last = n, n
@@ -68,7 +68,7 @@ func (r *runner) wake() {
 	for r.first != nil {
 		n := r.first
 		r.first = n.next // Read it first: the caller recycles n.
-		n.finish()
+		n.parker.Unpark()
 	}
 	r.ran = 0
 }

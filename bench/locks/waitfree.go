@@ -7,8 +7,8 @@ import (
 )
 
 // A waitFree is batchlock.Lock with another queue, which a caller joins in two
-// swaps and never retries. The rest (granting to a spinner, runners, turns and
-// endings) follows that package, so that a comparison shows the queue alone.
+// swaps and never retries. The rest (runners, turns and endings) follows that
+// package, so that a comparison shows the queue alone.
 type waitFree struct {
 	tail atomic.Pointer[link] // the newest arrival; nil if the lock is free
 	seat link                 // stands for a caller of Do that found the lock free
@@ -24,22 +24,11 @@ type link struct {
 // itself. That arrival takes the lock. Only the address is used.
 var gone node
 
-const (
-	turn  = 64
-	spins = 4096
-)
-
-const (
-	spinning = iota
-	parked
-	granted
-	finished
-	detached
-)
+const turn = 64
 
 type node struct {
 	link     link
-	state    atomic.Int64
+	detached bool
 	twoUsers atomic.Bool // a late arrival has yet to swap link.next
 	section  func()
 	end      ending
@@ -58,11 +47,9 @@ func (l *waitFree) Do(f func()) {
 	}
 	at := &l.seat
 	if !l.tail.CompareAndSwap(nil, at) {
-		n := newNode(f, spinning)
-		if !l.enter(n) && n.await() == finished {
-			end := n.end
-			n.free()
-			end.repeat()
+		n := newNode(f)
+		if !l.enter(n) {
+			n.await().repeat()
 			return
 		}
 		at = &n.link
@@ -75,7 +62,9 @@ func (l *waitFree) Go(f func()) {
 	if f == nil {
 		panic("batchlock: Go of a nil function")
 	}
-	if n := newNode(f, detached); l.enter(n) {
+	n := newNode(f)
+	n.detached = true
+	if l.enter(n) {
 		runner{lock: l, front: n}.start()
 	}
 }
@@ -125,18 +114,17 @@ func (l *waitFree) leave(at *link) {
 	if at.node != nil {
 		at.node.free()
 	}
-	if n == nil || n.state.CompareAndSwap(spinning, granted) {
+	if n == nil {
 		return
 	}
-	self := newNode(nil, parked)
+	self := newNode(nil)
 	runner{lock: l, front: n, first: self, last: self}.start()
-	self.park()
-	self.free()
+	self.await()
 }
 
 var spare sync.Pool
 
-func newNode(section func(), state int64) *node {
+func newNode(section func()) *node {
 	n, _ := spare.Get().(*node)
 	if n == nil {
 		n = new(node)
@@ -144,7 +132,6 @@ func newNode(section func(), state int64) *node {
 		n.serve = func() { n.runner.run() }
 	}
 	n.section = section
-	n.state.Store(state)
 	return n
 }
 
@@ -153,38 +140,28 @@ func (n *node) free() {
 	if n.twoUsers.Load() && n.twoUsers.Swap(false) {
 		return
 	}
-	n.batch, n.section, n.end, n.runner = nil, nil, ending{}, runner{}
+	n.batch, n.section, n.detached = nil, nil, false
+	n.end, n.runner = ending{}, runner{}
 	spare.Put(n)
 }
 
-func (n *node) await() int64 {
-	for range spins {
-		if s := n.state.Load(); s != spinning {
-			return s
-		}
-	}
-	if n.state.CompareAndSwap(spinning, parked) {
-		n.park()
-	}
-	return n.state.Load()
-}
-
-func (n *node) park() {
+func (n *node) await() ending {
 	n.mu.Lock()
 	for !n.token {
 		n.cond.Wait()
 	}
 	n.token = false
 	n.mu.Unlock()
+	end := n.end
+	n.free()
+	return end
 }
 
-func (n *node) finish() {
-	if n.state.Swap(finished) == parked {
-		n.mu.Lock()
-		n.token = true
-		n.cond.Signal()
-		n.mu.Unlock()
-	}
+func (n *node) unpark() {
+	n.mu.Lock()
+	n.token = true
+	n.cond.Signal()
+	n.mu.Unlock()
 }
 
 type ending struct {
@@ -225,7 +202,7 @@ func (r runner) start() {
 func (r runner) run() {
 	defer r.survive()
 	for r.front != nil {
-		if n := r.front; n.state.Load() == detached {
+		if n := r.front; n.detached {
 			n.section()
 		} else {
 			n.end.record(n.section)
@@ -250,7 +227,7 @@ func (r *runner) advance() {
 	n := r.front
 	r.front = r.lock.next(&n.link)
 	switch {
-	case n.state.Load() == detached:
+	case n.detached:
 		n.free()
 	case r.first == nil:
 		r.first, r.last = n, n
@@ -260,7 +237,7 @@ func (r *runner) advance() {
 	if r.ran++; r.front == nil || r.ran == turn {
 		for r.first != nil {
 			n, r.first = r.first, r.first.batch
-			n.finish()
+			n.unpark()
 		}
 		r.ran = 0
 	}

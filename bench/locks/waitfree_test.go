@@ -16,7 +16,7 @@ func TestWaitFree(t *testing.T) {
 // The holder does not wait for an arrival that has stopped between its swaps.
 func TestWaitFreeLeavesLockToLateArrival(t *testing.T) {
 	var l waitFree
-	late := newNode(nil, spinning)
+	late := newNode(nil)
 	var prev *link
 	l.Do(func() { prev = l.tail.Swap(&late.link) })
 	require.Same(t, &l.seat, prev)

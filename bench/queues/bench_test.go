@@ -15,6 +15,11 @@ import (
 // goroutines of a ratio are multiplied as often as they fit in GOMAXPROCS. The
 // figure is the elapsed time per batch, allocation and collection included.
 func BenchmarkQueues(b *testing.B) {
+	// With no other live heap, the collector would run every few thousand
+	// batches and hide the differences between the queues that allocate.
+	ballast := make([]byte, 32<<20)
+	defer runtime.KeepAlive(ballast)
+
 	for _, ratio := range [][2]int{{1, 1}, {1, 4}, {4, 1}} {
 		b.Run(fmt.Sprintf("%d:%d", ratio[0], ratio[1]), func(b *testing.B) {
 			scale := max(runtime.GOMAXPROCS(0)/(ratio[0]+ratio[1]), 1)
