@@ -58,7 +58,7 @@ func (r *runner) advance() {
 		r.last.next, r.last = n, n
 	}
 	r.front = r.lock.next()
-	if r.ran++; r.front == nil || r.ran == turn {
+	if r.ran++; r.front == nil || r.ran == turn || prim.Exploring && r.ran == 2 {
 		r.wake()
 	}
 }
