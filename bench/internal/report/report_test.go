@@ -1,0 +1,61 @@
+package report
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTable(t *testing.T) {
+	table := Table{Title: "Time", Labels: 1,
+		Header: []string{"work", "unused", "µs"},
+		Rows:   [][]string{{"tiny", "", "5"}, {"mixed", "", "120"}},
+	}.Trimmed()
+	assert.Equal(t, "Time\n  work    µs\n  tiny     5\n  mixed  120\n", table.Text())
+	assert.Equal(t, "Time:\n\n| work | µs |\n| --- | --: |\n| tiny | 5 |\n| mixed | 120 |\n", table.Markdown())
+}
+
+func TestFormats(t *testing.T) {
+	for x, want := range map[float64]string{0: "0.0", 9.94: "9.9", 9.96: "10", 999.6: "1,000", 1234567: "1,234,567"} {
+		assert.Equal(t, want, Number(x))
+	}
+	assert.Equal(t, "0.97×", Times(0.971))
+	assert.Equal(t, "10.0×", Times(9.999))
+}
+
+func TestSplice(t *testing.T) {
+	const begin, end = "<!-- bench:a -->", "<!-- /bench:a -->"
+	blocks := []Block{{"a", "new\n"}}
+
+	page, err := Splice("x\n"+begin+"old"+end+"\ny", blocks)
+	require.NoError(t, err)
+	assert.Equal(t, "x\n"+begin+"\nnew\n"+end+"\ny", page)
+	again, err := Splice(page, blocks)
+	require.NoError(t, err)
+	assert.Equal(t, page, again)
+
+	for _, bad := range []string{"", begin, end + begin, begin + end + begin + end, begin + "<!-- bench:b -->" + end} {
+		_, err := Splice(bad, blocks)
+		assert.ErrorContains(t, err, begin, bad)
+	}
+}
+
+func TestChartsKeepTextAsText(t *testing.T) {
+	rows := []string{"a<b", "c"}
+	for _, chart := range []Chart{
+		Bars{Rows: rows, Values: []float64{0.5, 12}},
+		Dots{Rows: rows, Series: []Series{{"some", []float64{0, 300}}}},
+		Dots{Rows: rows, Series: []Series{{"none", []float64{0, 0}}}},
+	} {
+		svg, err := chart.SVG()
+		require.NoError(t, err)
+		assert.Contains(t, svg, ">a&lt;b<")
+	}
+}
+
+func TestChartRefusesInfinity(t *testing.T) {
+	_, err := Bars{Rows: []string{"a"}, Values: []float64{math.Inf(1)}}.SVG()
+	assert.Error(t, err)
+}

@@ -1,0 +1,99 @@
+// Package report renders measurements as text, Markdown and SVG, and splices
+// them into pages.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Table is a titled grid of text. An empty cell was not measured.
+type Table struct {
+	Name   string // of its block in a page
+	Title  string
+	Labels int // how many columns on the left hold words; the rest hold figures
+	Header []string
+	Rows   [][]string
+}
+
+// Trimmed returns t without the columns that hold nothing.
+func (t Table) Trimmed() Table {
+	keep := func(row []string) (kept []string) {
+		for i, cell := range row {
+			if slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" }) {
+				kept = append(kept, cell)
+			}
+		}
+		return kept
+	}
+	trimmed := Table{t.Name, t.Title, t.Labels, keep(t.Header), nil}
+	for _, row := range t.Rows {
+		trimmed.Rows = append(trimmed.Rows, keep(row))
+	}
+	return trimmed
+}
+
+// Text lays t out for a terminal.
+func (t Table) Text() string {
+	lines := append([][]string{t.Header}, t.Rows...)
+	widths := make([]int, len(t.Header))
+	for _, line := range lines {
+		for i, cell := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var b strings.Builder
+	b.WriteString(t.Title + "\n")
+	for _, line := range lines {
+		for i, cell := range line {
+			if i < t.Labels {
+				fmt.Fprintf(&b, "  %-*s", widths[i], cell)
+			} else {
+				fmt.Fprintf(&b, "  %*s", widths[i], cell)
+			}
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+// Markdown lays t out for a page.
+func (t Table) Markdown() string {
+	rule := slices.Repeat([]string{"--:"}, len(t.Header))
+	for i := range min(t.Labels, len(rule)) {
+		rule[i] = "---"
+	}
+	var b strings.Builder
+	b.WriteString(t.Title + ":\n\n")
+	for _, line := range append([][]string{t.Header, rule}, t.Rows...) {
+		b.WriteString("| " + strings.Join(line, " | ") + " |\n")
+	}
+	return b.String()
+}
+
+// Whole formats x, which must not be negative, as an integer with commas.
+func Whole(x float64) string {
+	digits := fmt.Sprintf("%.0f", x)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Number is Whole, but keeps a decimal where that leaves only one digit.
+func Number(x float64) string {
+	if x < 9.95 {
+		return fmt.Sprintf("%.1f", x)
+	}
+	return Whole(x)
+}
+
+// Times formats a ratio to three figures.
+func Times(ratio float64) string {
+	if ratio < 9.995 {
+		return fmt.Sprintf("%.2f×", ratio)
+	}
+	return fmt.Sprintf("%.1f×", ratio)
+}

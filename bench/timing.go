@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"slices"
+	"time"
+)
+
+const (
+	sampleTime = 70 * time.Millisecond // of one timing, at scale 1
+	maxTasks   = 1 << 30               // in one run: a WaitGroup counts in 32 bits
+	patience   = 3 * time.Minute       // with one run, before it is called a hang
+)
+
+// A trial is something to time.
+type trial struct {
+	name  string
+	tasks int
+	fixed bool // runs that many tasks however long they take
+	setUp func(n int) (run func() int, tearDown func())
+}
+
+// A usage is what some tasks consumed.
+type usage struct {
+	tasks     int
+	wall, cpu time.Duration
+	allocs    uint64
+}
+
+func (u usage) plus(v usage) usage {
+	return usage{u.tasks + v.tasks, u.wall + v.wall, u.cpu + v.cpu, u.allocs + v.allocs}
+}
+
+// A cost is the median usage a task over the rounds.
+type cost struct {
+	Nanos, CPUNanos, Allocs float64
+	Spread                  float64 // of Nanos: the interquartile range over the median
+}
+
+// watchdog crashes with every goroutine's stack unless it is stopped in time.
+func watchdog(what string) (stop func() bool) {
+	return time.AfterFunc(patience, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprintf("%s has not finished in %v: a task is lost or the pool hangs", what, patience))
+	}).Stop
+}
+
+// once runs about n tasks, and times them from the first submit to the last end.
+func (t trial) once(n int) usage {
+	defer watchdog(t.name)()
+	runtime.GC() // nobody pays for another's garbage
+	run, tearDown := t.setUp(n)
+
+	// ReadMemStats stops the other threads, which also brings the kernel's
+	// account of their CPU time up to date.
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	cpu, start := processCPU(), time.Now()
+	tasks := run()
+	wall := time.Since(start)
+	runtime.ReadMemStats(&after)
+	cpu = processCPU() - cpu
+
+	tearDown()
+	return usage{tasks, wall, cpu, after.Mallocs - before.Mallocs}
+}
+
+// shrunk is t.tasks, or fewer at a scale below 1.
+func (t trial) shrunk(scale float64) int { return max(1, int(float64(t.tasks)*min(scale, 1))) }
+
+// sampler warms t up, and returns a function that times it for about
+// scale × sampleTime. Contenders differ a hundredfold, so no one number of
+// tasks would be both steady for the fastest and bearable for the slowest.
+func (t trial) sampler(scale float64) func() usage {
+	target := scale * float64(sampleTime)
+	n, runs := t.shrunk(scale), 1
+	growth := func() float64 { return target / float64(max(t.once(n).wall, time.Microsecond)) }
+	if t.fixed {
+		runs = max(1, int(min(growth(), 30*max(scale, 1))))
+	} else {
+		// A short run is mostly start-up, so approach the target in steps.
+		for g := 3.0; g > 2 && n < maxTasks; {
+			g = growth()
+			n = max(1, int(min(float64(n)*min(g, 20), maxTasks)))
+		}
+	}
+	return func() (sum usage) {
+		pprof.Do(context.Background(), pprof.Labels("contender", t.name), func(context.Context) {
+			for range runs {
+				sum = sum.plus(t.once(n))
+			}
+		})
+		return sum
+	}
+}
+
+// turns yields each index below n once a round, and starts each round one
+// further on, so that drift in the machine's speed falls on all alike.
+func turns(rounds, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for round := range rounds {
+			for i := range n {
+				if !yield((round + i) % n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// race times the trials in turn, and returns their costs by name.
+func race(trials []trial, rounds int, scale float64) map[string]cost {
+	samplers := make([]func() usage, len(trials))
+	for i, t := range trials {
+		samplers[i] = t.sampler(scale)
+	}
+	samples := make([][]usage, len(trials))
+	for i := range turns(rounds, len(trials)) {
+		samples[i] = append(samples[i], samplers[i]())
+	}
+	costs := make(map[string]cost)
+	for i, t := range trials {
+		costs[t.name] = costOf(samples[i])
+	}
+	return costs
+}
+
+func costOf(samples []usage) cost {
+	nanos := sorted(samples, func(u usage) float64 { return float64(u.wall) / float64(u.tasks) })
+	return cost{
+		Nanos:    quantile(nanos, 0.5),
+		CPUNanos: median(samples, func(u usage) float64 { return float64(u.cpu) / float64(u.tasks) }),
+		Allocs:   median(samples, func(u usage) float64 { return float64(u.allocs) / float64(u.tasks) }),
+		Spread:   (quantile(nanos, 0.75) - quantile(nanos, 0.25)) / max(quantile(nanos, 0.5), 1e-9),
+	}
+}
+
+// sorted returns f of every sample, in ascending order.
+func sorted[S any, V cmp.Ordered](samples []S, f func(S) V) []V {
+	values := make([]V, len(samples))
+	for i, s := range samples {
+		values[i] = f(s)
+	}
+	slices.Sort(values)
+	return values
+}
+
+type number interface{ ~int64 | ~float64 }
+
+// quantile interpolates between the nearest two of the ascending values.
+func quantile[V number](values []V, q float64) V {
+	at := q * float64(len(values)-1)
+	low := int(at)
+	high := min(low+1, len(values)-1)
+	return values[low] + V(float64(values[high]-values[low])*(at-float64(low)))
+}
+
+func median[S any, V number](samples []S, f func(S) V) V { return quantile(sorted(samples, f), 0.5) }
