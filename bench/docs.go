@@ -54,7 +54,7 @@ func regenerate(root string, p plan, stdout, progress io.Writer) error {
 }
 
 func measureFigures(p plan, progress io.Writer) (f figures, err error) {
-	p.suites = []string{speedSuite, memorySuite, latencySuite, featuresSuite}
+	p.suites, p.memoryRuns = []string{speedSuite, memorySuite, latencySuite, featuresSuite}, min(p.rounds, 3)
 	if f.results, err = p.measure(progress); err != nil {
 		return f, err
 	}

@@ -33,7 +33,7 @@ import (
 const (
 	maxRounds          = 1000
 	maxProcs           = 1024
-	minScale, maxScale = 0.001, 50
+	minScale, maxScale = 0.001, 10
 )
 
 func main() {
@@ -90,7 +90,7 @@ func startProfile(path string) (stop func() error, err error) {
 
 func parse(args []string, stderr io.Writer) (*command, error) {
 	c := &command{procsList: []int{runtime.GOMAXPROCS(0)}}
-	c.procs, c.do = c.procsList[0], job.inChild
+	c.procs, c.memoryRuns, c.do = c.procsList[0], 1, job.inChild
 	c.suites = []string{speedSuite, memorySuite}
 	c.workloads = append(names(workloads), bystander)
 	c.contenders = names(slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.optional }))
@@ -101,7 +101,7 @@ func parse(args []string, stderr io.Writer) (*command, error) {
 	choice(flags, &c.workloads, "workloads", c.workloads)
 	choice(flags, &c.contenders, "contenders", names(contenders))
 	flags.Func("procs", "comma-separated `values` of GOMAXPROCS (default the present one)", c.setProcs)
-	flags.IntVar(&c.rounds, "rounds", 7, "timings of each contender")
+	flags.IntVar(&c.rounds, "rounds", 5, "timings of each contender")
 	flags.Float64Var(&c.scale, "scale", 1, "multiplies the length of a timing; below 1, also the fixed task counts")
 	flags.StringVar(&c.cpuProfile, "cpuprofile", "", "run in one process, without the memory suite, and write a profile labelled by contender to `file`")
 	flags.StringVar(&c.docs, "docs", "", "measure everything, and rewrite the tables and charts of the repository at `dir`")

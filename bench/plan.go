@@ -12,6 +12,7 @@ type plan struct {
 	suites, workloads, contenders []string
 	procs, rounds                 int
 	scale                         float64
+	memoryRuns                    int // processes behind each footprint
 	do                            func(job) (outcome, error)
 }
 
@@ -79,14 +80,14 @@ func (r *results) measureSpeed(name string) error {
 	return err
 }
 
-// measureMemory takes the median of up to 3 processes for each contender.
+// measureMemory takes the median of some processes for each contender.
 func (r *results) measureMemory(name string) error {
 	r.footprints[name] = make(map[string]footprint)
 	for _, c := range r.contenders {
 		if named(contenders, c).inline {
 			continue
 		}
-		samples := make([]footprint, min(r.rounds, 3))
+		samples := make([]footprint, r.memoryRuns)
 		for i := range samples {
 			o, err := r.run(memorySuite, name, c)
 			if err != nil {

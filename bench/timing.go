@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	sampleTime = 70 * time.Millisecond // of one timing, at scale 1
-	maxTasks   = 1 << 30               // in one run: a WaitGroup counts in 32 bits
-	patience   = 3 * time.Minute       // with one run, before it is called a hang
+	sampleTime = 100 * time.Millisecond // of one timing, at scale 1
+	maxTasks   = 1 << 29                // in one run, well within a WaitGroup's 32 bits
+	patience   = 3 * time.Minute        // with one run, before it is called a hang
 )
 
 // A trial is something to time.

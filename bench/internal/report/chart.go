@@ -147,20 +147,17 @@ func linearTicks(limit float64) (ticks plot.ConstantTicks) {
 	return ticks
 }
 
-// logTicks marks 1 and 3 times each power of ten.
+// logTicks labels the powers of ten, and marks 2 and 5 times each.
 func logTicks(low, high float64) (ticks plot.ConstantTicks) {
 	for power := math.Floor(math.Log10(low)); power <= math.Log10(high); power++ {
-		for _, v := range []float64{math.Pow(10, power), 3 * math.Pow(10, power)} {
-			label := Whole(v)
-			if v < 1 {
-				label = fmt.Sprintf("%.1g", v)
-			}
-			if low <= v && v <= high {
-				ticks = append(ticks, plot.Tick{Value: v, Label: label})
-			}
+		v := math.Pow(10, power)
+		label := Whole(v)
+		if v < 1 {
+			label = fmt.Sprintf("%.1g", v)
 		}
+		ticks = append(ticks, plot.Tick{Value: v, Label: label}, plot.Tick{Value: 2 * v}, plot.Tick{Value: 5 * v})
 	}
-	return ticks
+	return slices.DeleteFunc(ticks, func(t plot.Tick) bool { return t.Value < low || t.Value > high })
 }
 
 func newPlot(title, axis string, rows []string) *plot.Plot {
@@ -169,7 +166,7 @@ func newPlot(title, axis string, rows []string) *plot.Plot {
 	p.X.Label.Text, p.X.Label.Padding, p.X.Label.TextStyle.Font = axis, margin/2, font.From(sans, 11)
 	p.X.Tick.Label.Font, p.Y.Tick.Label.Font = font.From(sans, 10), font.From(sans, 10)
 	p.NominalY(upwards(rows)...)
-	p.X.Padding, p.Y.Padding = 0, margin/2
+	p.X.Padding, p.Y.Padding = 0, margin
 	p.Y.Min, p.Y.Max = -0.6, float64(len(rows))-0.4
 	return p
 }
@@ -190,5 +187,7 @@ func render(p *plot.Plot, rows int, legend *plot.Legend) (string, error) {
 	}
 	var b strings.Builder
 	_, err := svg.WriteTo(&b)
-	return b.String(), err
+
+	// The fonts that stand in for this one have its metrics, so the layout holds.
+	return strings.ReplaceAll(b.String(), "font-family:Liberation Sans", "font-family:Liberation Sans,Arial,Helvetica,sans-serif"), err
 }
