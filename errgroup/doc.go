@@ -1,0 +1,26 @@
+// Package errgroup runs related tasks, waits for them, and reports the first
+// error. It has the API of golang.org/x/sync/errgroup, so a program switches by
+// changing one import, and adds [Group.SetPool].
+//
+// A Group starts a goroutine only when its other goroutines are all inside
+// tasks. Short tasks therefore share a few goroutines and their grown stacks,
+// while tasks that block get one each. A goroutine ends as soon as it finds
+// nothing to run: a group keeps none in reserve and lends none to other groups.
+//
+// # What reuse changes
+//
+// A task may run on the goroutine of an earlier task of the same group, and so
+// may inherit
+//
+//   - its thread, if that task called [runtime.LockOSThread] and did not unlock;
+//   - its per-goroutine settings, such as [runtime/debug.SetPanicOnFault];
+//   - the [runtime/pprof] labels of another call to Go.
+//
+// A task that wants its locked thread destroyed should end in [runtime.Goexit].
+//
+// # Panics
+//
+// A task that panics, or is nil, crashes the process at once with its stack,
+// whether or not anyone waits, and [Group.Wait] does not return meanwhile. A
+// task that calls [runtime.Goexit] has succeeded.
+package errgroup

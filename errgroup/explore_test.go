@@ -1,0 +1,177 @@
+//go:build explore
+
+package errgroup
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/forage/forage/internal/explore"
+	"github.com/forage/forage/internal/explore/exploretest"
+	"github.com/forage/forage/internal/prim"
+)
+
+// A scene is a group whose tasks check the limit and count their runs.
+type scene struct {
+	Group
+	limit            int64
+	running, entered prim.Int64
+	ended            prim.Int64
+}
+
+func check(t *testing.T, limit int, main func(*scene)) {
+	exploretest.Check(t, explore.Config{}, func() {
+		s := &scene{limit: int64(limit)}
+		s.SetLimit(limit)
+		main(s)
+		explore.Settle()
+		explore.Assert(s.roster == roster{tail: s.tail}, "the roster is not empty: %+v", s.roster)
+	})
+}
+
+// task returns a task that calls body, if any, and may run only once.
+func (s *scene) task(body func() error) func() error {
+	ran := false
+	return func() (err error) {
+		n := s.running.Add(1)
+		explore.Assert(s.limit < 0 || n <= s.limit, "%d tasks run at a limit of %d", n, s.limit)
+		explore.Assert(!ran, "a task ran twice")
+		ran = true
+		if body != nil {
+			err = body()
+		}
+		s.running.Add(-1)
+		s.ended.Add(1)
+		return err
+	}
+}
+
+// wait checks that Wait returns want, and only after n tasks.
+func (s *scene) wait(n int64, want error) {
+	err := s.Wait()
+	ended := s.ended.Load()
+	explore.Assert(err == want && ended == n, "Wait returned %v after %d tasks of %d", err, ended, n)
+}
+
+func TestExploreExactlyOnce(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		for range 5 {
+			s.Go(s.task(nil))
+		}
+		s.wait(5, nil)
+	})
+}
+
+// Whichever two tasks block, the others run, with nobody in Wait.
+func TestExploreSearcherRule(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		first, held := explore.Choose(4), prim.NewParker()
+		second := prim.NewParker()
+		for i := range 5 {
+			s.Go(s.task(func() error {
+				s.entered.Add(1)
+				switch i {
+				case first:
+					held.Park()
+				case first + 1:
+					second.Park()
+				}
+				return nil
+			}))
+		}
+		explore.Settle()
+		explore.Assert(s.entered.Load() == 5, "a task waits behind a blocked one")
+		explore.Calmly(func() {
+			held.Unpark()
+			second.Unpark()
+			s.wait(5, nil)
+		})
+	})
+}
+
+func TestExploreLimitWithRacingCallers(t *testing.T) {
+	for name, limit := range map[string]int{"one": 1, "two": 2} {
+		t.Run(name, func(t *testing.T) {
+			check(t, limit, func(s *scene) {
+				done, n := prim.NewParker(), int64(3)
+				prim.Go(func() {
+					s.Go(s.task(nil))
+					if s.TryGo(s.task(nil)) {
+						n++
+					}
+					done.Unpark()
+				})
+				s.Go(s.task(nil))
+				s.Go(s.task(nil))
+				done.Park()
+				s.wait(n, nil)
+			})
+		})
+	}
+}
+
+func TestExploreBlockedCallsKeepOrder(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := prim.NewParker()
+		nth := func(n int64) func() error {
+			return s.task(func() error {
+				explore.Assert(s.ended.Load() == n, "task %d ran out of turn", n)
+				return nil
+			})
+		}
+		explore.Calmly(func() {
+			s.Go(s.task(func() error { held.Park(); return nil }))
+			for n := range int64(2) {
+				prim.Go(func() { s.Go(nth(n + 1)) })
+				explore.Settle()
+			}
+		})
+		held.Unpark()
+		if !s.TryGo(nth(3)) {
+			s.Go(nth(3))
+		}
+		s.wait(4, nil)
+	})
+}
+
+func TestExploreWaitersAndNestedFailure(t *testing.T) {
+	failure := errors.New("failure")
+	check(t, -1, func(s *scene) {
+		s.Go(s.task(func() error {
+			s.Go(s.task(func() error { return failure }))
+			s.Go(s.task(nil))
+			return nil
+		}))
+		done := prim.NewParker()
+		prim.Go(func() { s.wait(3, failure); done.Unpark() })
+		s.wait(3, failure)
+		done.Park()
+	})
+}
+
+func TestExploreCancelPrecedesTheFreeSlot(t *testing.T) {
+	failure := errors.New("failure")
+	check(t, 2, func(s *scene) {
+		var cancelled prim.Bool
+		s.cancel = func(error) { cancelled.Store(true) }
+		s.Go(s.task(func() error { return failure }))
+		s.Go(s.task(func() error { return failure }))
+		s.Go(s.task(func() error {
+			explore.Assert(cancelled.Load(), "a failed task's slot was freed before cancel")
+			return nil
+		}))
+		s.wait(3, failure)
+	})
+}
+
+func TestExploreLiftingTheLimit(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		s.limit = -1
+		held := prim.NewParker()
+		s.Go(s.task(func() error { held.Park(); return nil }))
+		prim.Go(func() { s.SetLimit(-1) })
+		s.Go(s.task(nil))
+		s.Go(s.task(func() error { held.Unpark(); return nil }))
+		s.wait(3, nil)
+	})
+}

@@ -1,0 +1,81 @@
+package errgroup
+
+import (
+	"fmt"
+
+	"github.com/forage/forage"
+)
+
+// A gate is the part of a Group that only SetLimit and SetPool need. The
+// Group's lock guards it.
+//
+// Handover invariant: blocked is empty unless the group is full. Whoever makes
+// room gives it to the oldest blocked call before unlocking, so a newcomer that
+// finds room overtakes nobody.
+type gate struct {
+	limit   int          // negative for none
+	blocked line         // calls to Go that found the group full
+	pool    *forage.Pool // nil if the group runs its own workers
+}
+
+// SetLimit allows at most n unfinished tasks at once. Zero admits none, and a
+// negative n lifts the limit.
+//
+// A limit can be lifted at any time. One can also be put on a group that has
+// none, and tasks already running then count against it. Replacing a limit
+// while tasks are unfinished panics.
+func (g *Group) SetLimit(n int) {
+	g.mu.Lock()
+	if n < 0 && g.gate == nil {
+		g.mu.Unlock()
+		return
+	}
+	gate := g.ensureGate()
+	if active := g.active; active > 0 && n >= 0 && gate.limit >= 0 {
+		g.mu.Unlock()
+		panic(fmt.Errorf("errgroup: modify limit while %v goroutines in the group are still active", active))
+	}
+	gate.limit = n
+	g.admitBlocked()
+	g.recruitAndUnlock()
+}
+
+// The methods below need g.mu.
+
+func (g *Group) ensureGate() *gate {
+	if g.gate == nil {
+		g.gate = &gate{limit: -1}
+	}
+	return g.gate
+}
+
+// full reports whether the limit forbids another task.
+func (g *Group) full() bool {
+	return g.gate != nil && g.gate.limit >= 0 && int(g.active) >= g.gate.limit
+}
+
+// release frees the slot of a finished task, and reports whether it went to a
+// blocked call. If so, the caller must restore the searcher rule.
+func (g *Group) release() (handedOver bool) {
+	g.active--
+	handedOver = g.gate != nil && g.admitBlocked()
+	for g.active == 0 && !g.waiting.empty() {
+		g.waiting.wake(g.err)
+	}
+	return handedOver
+}
+
+// admitBlocked restores the handover invariant, and reports whether it had to.
+// It queues each task on its caller's behalf, so that the slot is not idle
+// while that goroutine waits for a CPU. A pool may block, so a caller bound for
+// one gets only the slot.
+func (g *Group) admitBlocked() (admitted bool) {
+	for !g.gate.blocked.empty() && !g.full() {
+		g.active++
+		if r := g.gate.blocked.wake(nil); !r.pooled {
+			g.push(r.task)
+		}
+		admitted = true
+	}
+	return admitted
+}

@@ -1,0 +1,87 @@
+package errgroup
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/forage/forage"
+)
+
+// SetPool makes the group run its tasks on p, so that many groups can share
+// one limit and one set of goroutines. A nil p restores the default. SetPool
+// panics if the group has unfinished tasks. The group never releases p.
+//
+// A task needs room in the group, under SetLimit, and then in p. Go waits for
+// p as [forage.Pool.Submit] does. If p refuses, the task does not run and fails
+// the group with p's error. TryGo merely reports false if p is full; if p is
+// closed it also fails the group.
+//
+// A task's panic still crashes the process: p's panic handler does not see it.
+//
+// A task that runs on p and waits, in Go or Wait, for another task on p keeps
+// its own slot meanwhile. If every task on p does so, they deadlock. Nested
+// work should use TryGo and run the task itself when declined, or another pool.
+func (g *Group) SetPool(p *forage.Pool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.active > 0 {
+		panic(fmt.Errorf("errgroup: modify pool while %v goroutines in the group are still active", g.active))
+	}
+	g.ensureGate().pool = p
+}
+
+// pool returns the pool given to SetPool, or nil. It needs g.mu.
+func (g *Group) pool() *forage.Pool {
+	if g.gate == nil {
+		return nil
+	}
+	return g.gate.pool
+}
+
+// submit gives an admitted task to p.
+func (g *Group) submit(p *forage.Pool, f func() error) {
+	if err := p.Submit(g.poolTask(f)); err != nil {
+		g.fail(err)
+		g.finish()
+	}
+}
+
+// trySubmit offers an admitted task to p, and reports whether p took it.
+func (g *Group) trySubmit(p *forage.Pool, f func() error) bool {
+	err := p.TrySubmit(g.poolTask(f))
+	if err == nil {
+		return true
+	}
+	if !errors.Is(err, forage.ErrPoolOverload) {
+		g.fail(err)
+	}
+	g.finish()
+	return false
+}
+
+// poolTask wraps an admitted task for a pool.
+func (g *Group) poolTask(f func() error) func() {
+	return func() {
+		returned := false
+		defer func() {
+			if !returned && panicking() {
+				crashElsewhere(recover())
+			}
+			g.finish()
+		}()
+		if err := f(); err != nil {
+			g.fail(err)
+		}
+		returned = true
+	}
+}
+
+// crashElsewhere ends the process for a task that panicked with v. The pool
+// would recover a panic on this goroutine, so it is raised on a new one and
+// carries this one's stack in its message.
+func crashElsewhere(v any) {
+	message := fmt.Sprintf("%v [in an errgroup task on a pool]\n\n%s", v, debug.Stack())
+	go func() { panic(message) }()
+	select {}
+}

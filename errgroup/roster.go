@@ -1,0 +1,75 @@
+package errgroup
+
+import "github.com/forage/forage/internal/prim"
+
+// A roster accounts for a group's unfinished tasks, and queues those that no
+// worker holds, oldest first, in borrowed segments. The Group's lock guards it.
+//
+// The queue's indices are here and not in the segments so that they share the
+// lock's cache line: see deep-stack in bench/groups.
+type roster struct {
+	last     *segment // of a ring, so last.next is the first; nil if none is queued
+	active   int32    // tasks admitted and not finished
+	starting uint8    // workers about to enter a task; at most enoughStarting
+	head     uint8    // the oldest task's index in the first segment
+	tail     uint8    // one past the newest task's index in the last segment
+}
+
+const segmentTasks = 63 // makes a segment 512 bytes
+
+// A segment's unused slots are nil, so that finished closures can be collected.
+type segment struct {
+	tasks [segmentTasks]func() error
+	next  *segment
+}
+
+var spareSegments prim.Cache[segment]
+
+// queued reports whether any task is in the queue.
+func (r *roster) queued() bool { return r.last != nil }
+
+// push queues f.
+func (r *roster) push(f func() error) {
+	if r.last == nil || r.tail == segmentTasks {
+		r.grow()
+	}
+	r.last.tasks[r.tail] = f
+	r.tail++
+}
+
+// pop takes the oldest task from the queue, which must not be empty.
+func (r *roster) pop() func() error {
+	s := r.last.next
+	f := s.tasks[r.head]
+	s.tasks[r.head] = nil
+	if r.head++; r.head == segmentTasks || s == r.last && r.head == r.tail {
+		r.shrink()
+	}
+	return f
+}
+
+// grow adds a last segment.
+func (r *roster) grow() {
+	s := spareSegments.Get()
+	if s == nil {
+		s = new(segment)
+	}
+	if r.last == nil {
+		s.next = s
+	} else {
+		s.next, r.last.next = r.last.next, s
+	}
+	r.last, r.tail = s, 0
+}
+
+// shrink gives the first segment back.
+func (r *roster) shrink() {
+	s := r.last.next
+	if s == r.last {
+		r.last = nil
+	} else {
+		r.last.next = s.next
+	}
+	s.next, r.head = nil, 0
+	spareSegments.Put(s)
+}
