@@ -1,0 +1,174 @@
+package forage
+
+import (
+	"unsafe"
+
+	"github.com/forage/forage/internal/prim"
+)
+
+// FastPath returns the name of the deque operations that this program uses:
+// "amd64", "arm64-lse" or "arm64-llsc" for assembly, or "generic" for
+// sync/atomic, which serves other architectures, -race and -tags purego.
+func FastPath() string { return pathName() }
+
+// A deque is a bounded ring of tasks. Its owner pushes at the back and pops at
+// either end; anyone may take a batch from the front.
+//
+// Chase and Lev's deque lets the owner pop without a CAS, but for that reason a
+// thief cannot safely take more than one task at a time. This one follows Tokio's
+// run queue: a thief reserves a batch, copies it and then releases the slots.
+// Every pointer is moved here, in Go, and each slot is cleared as it is read, so
+// that the ring keeps no finished task alive.
+type deque[T any] struct {
+	index
+	_ [104]byte
+
+	slots []T // a power of two of them; the word says who may touch which
+	asm   bool
+}
+
+// ringSize is the length of a deque of T: as long as the word can describe, but
+// shorter if the ring would pass 16 KiB.
+func ringSize[T any]() int {
+	const shortest = 4
+	n := 1 << (64 - headShift)
+	for n > shortest && (prim.Exploring || unsafe.Sizeof(*new(T)) > uintptr(16<<10/n)) {
+		n /= 2
+	}
+	return n
+}
+
+func (d *deque[T]) init(asm bool) {
+	d.slots = make([]T, ringSize[T]())
+	d.asm = asm
+	d.state.Store(shutBit)
+}
+
+func (d *deque[T]) slot(i int) *T { return &d.slots[i&(len(d.slots)-1)] }
+
+// room is the number of free slots in w. Only the owner makes it smaller.
+func (d *deque[T]) room(w word) int { return len(d.slots) - w.len() - w.held() }
+
+// push adds a new task at the back, spending a permit if pay is set. It fails if
+// there is no free slot or no permit to spend. Only the owner may call it.
+func (d *deque[T]) push(task T, pay bool) (ok bool) {
+	w := d.load()
+	if d.room(w) == 0 || pay && !w.admits() {
+		return false
+	}
+	slot := d.slot(w.tail()) // Thieves move the head, never the tail.
+	*slot = task
+	if haveAsm && d.asm {
+		ok = publishAsm(&d.index, pay)
+	} else {
+		ok = d.publish(pay)
+	}
+	if !ok {
+		take(slot)
+	}
+	return ok
+}
+
+// pop removes the oldest or the newest task. If finished is set it also frees
+// the slot of the caller's last task, whether or not there is a next one. Only
+// the owner may call it.
+func (d *deque[T]) pop(finished, newest bool) (task T, ok bool) {
+	var w word
+	if haveAsm && d.asm {
+		w = claimAsm(&d.index, finished, newest)
+	} else {
+		w = d.claim(finished, newest)
+	}
+	if w.len() == 0 {
+		return task, false
+	}
+	i := w.head()
+	if newest {
+		i = w.tail() - 1
+	}
+	return take(d.slot(i)), true
+}
+
+// refill moves tasks from another queue to the back, and clears them there. They
+// must fit. Only the owner may call it.
+func (d *deque[T]) refill(tasks []T) {
+	if len(tasks) == 0 {
+		return
+	}
+	n := copy(d.slots[d.load().tail()&(len(d.slots)-1):], tasks)
+	copy(d.slots, tasks[n:])
+	clear(tasks)
+	if haveAsm && d.asm {
+		extendAsm(&d.index, len(tasks))
+	} else {
+		d.extend(len(tasks))
+	}
+}
+
+// A haul is a run of reserved slots, in two pieces if it wraps around the ring.
+type haul[T any] struct{ first, second []T }
+
+func (h haul[T]) len() int { return len(h.first) + len(h.second) }
+
+// grab reserves the older half of the tasks, at most limit. It has three
+// outcomes: a haul, which the caller must clear and then release; nothing, as the
+// deque is empty; or nothing and busy, as another thief is at work. Anyone may
+// call it, but should be pinned so as not to keep others waiting.
+func (d *deque[T]) grab(limit int) (h haul[T], busy bool) {
+	var w word
+	if haveAsm && d.asm {
+		w = reserveAsm(&d.index, limit)
+	} else {
+		w = d.reserve(limit)
+	}
+	if w.len() == 0 || w.held() != 0 {
+		return h, w.len() != 0
+	}
+	n, from := w.half(limit), d.slots[w.head()&(len(d.slots)-1):]
+	h.first = from[:min(n, len(from))]
+	h.second = d.slots[:n-len(h.first)]
+	return h, false
+}
+
+// release ends a successful grab.
+func (d *deque[T]) release() {
+	if haveAsm && d.asm {
+		unreserveAsm(&d.index)
+	} else {
+		d.unreserve()
+	}
+}
+
+// steal takes the older half of victim's tasks, at most limit, and says how many.
+// It returns the oldest and queues the rest. Only d's owner may call it.
+func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool) {
+	h, busy := victim.grab(min(limit, d.room(d.load())+1))
+	if h.len() == 0 {
+		return task, 0, busy
+	}
+	task = take(&h.first[0])
+	d.refill(h.first[1:])
+	d.refill(h.second)
+	victim.release()
+	return task, h.len(), false
+}
+
+// shed moves the older half of the tasks to the empty slice into, which must have
+// the capacity for half a ring. It moves none while a thief is at work.
+func (d *deque[T]) shed(into []T) []T {
+	h, _ := d.grab(len(d.slots) / 2)
+	if h.len() == 0 {
+		return into
+	}
+	into = append(append(into, h.first...), h.second...)
+	clear(h.first)
+	clear(h.second)
+	d.release()
+	return into
+}
+
+// take empties a slot and returns what it held.
+func take[T any](slot *T) (task T) {
+	task, *slot = *slot, task
+	return task
+}

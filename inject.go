@@ -1,0 +1,122 @@
+package forage
+
+import "github.com/forage/forage/internal/prim"
+
+// A batch is up to half a deque of tasks on their way through the shared queues.
+type batch[T any] struct {
+	tasks []T // tasks[:taken] are gone and cleared
+	taken int
+	next  *batch[T]
+}
+
+func (c *core[T]) newBatch() *batch[T] {
+	if b := c.batches.Get(); b != nil {
+		return b
+	}
+	return &batch[T]{tasks: make([]T, 0, ringSize[T]()/2)}
+}
+
+// recycle keeps for reuse a batch whose tasks have all been cleared.
+func (c *core[T]) recycle(b *batch[T]) {
+	*b = batch[T]{tasks: b.tasks[:0]}
+	c.batches.Put(b)
+}
+
+// An injectQueue is the pool's shared FIFO queue: a locked list of batches. It
+// takes what SubmitBatch admits, all the work of a pool that keeps order, and
+// overflow that a tick could not take whole.
+type injectQueue[T any] struct {
+	mu         prim.Mutex
+	head, tail *batch[T]  // no batch in the list is empty
+	len        prim.Int64 // tasks; written under mu, after the list
+}
+
+// link adds b at the back. The caller holds mu and adjusts len.
+func (q *injectQueue[T]) link(b *batch[T]) {
+	if q.head == nil {
+		q.head = b
+	} else {
+		q.tail.next = b
+	}
+	q.tail = b
+}
+
+// injectBatch adds a batch that is not empty to the inject queue.
+func (c *core[T]) injectBatch(b *batch[T]) {
+	q := &c.inject
+	q.mu.Lock()
+	q.link(b)
+	q.len.Add(int64(len(b.tasks) - b.taken))
+	q.mu.Unlock()
+}
+
+// injectTasks adds copies of tasks to the inject queue.
+func (c *core[T]) injectTasks(tasks ...T) {
+	q := &c.inject
+	q.mu.Lock()
+	for rest := tasks; len(rest) > 0; {
+		if q.head == nil || len(q.tail.tasks) == cap(q.tail.tasks) {
+			q.link(c.newBatch())
+		}
+		n := min(len(rest), cap(q.tail.tasks)-len(q.tail.tasks))
+		q.tail.tasks = append(q.tail.tasks, rest[:n]...)
+		rest = rest[n:]
+	}
+	q.len.Add(int64(len(tasks)))
+	q.mu.Unlock()
+}
+
+// popInject takes a worker's share of the inject queue, at most limit tasks, and
+// says how many. It returns the first and queues the rest on the caller's P.
+func (c *core[T]) popInject(limit int) (task T, n int) {
+	q := &c.inject
+	if q.len.Load() == 0 {
+		return task, 0
+	}
+	q.mu.Lock()
+	workers := c.idle.workers.Load()
+	if c.ordered.Load() {
+		// A deque would lose the order, and so would a second worker, left over
+		// from before Tune. Finding nothing here makes that one retire.
+		limit = 1
+		if workers > 1 {
+			limit = 0
+		}
+	}
+	p := c.pin()
+	sharers := min(int(workers), len(c.procs.Load().all)) // The rest are blocked or idle.
+	n = batchSize(int(q.len.Load()), sharers, p.room(p.load()), limit)
+	emptied := q.head
+	if n > 0 {
+		task = take(&q.next(1)[0])
+		for left := n - 1; left > 0; {
+			run := q.next(left)
+			p.refill(run)
+			left -= len(run)
+		}
+		p.injected.Add(uint64(n))
+		q.len.Add(int64(-n))
+	}
+	p.unpin()
+	head := q.head
+	q.mu.Unlock()
+	for emptied != head {
+		b := emptied
+		emptied = b.next
+		c.recycle(b)
+	}
+	return task, n
+}
+
+// next removes up to n tasks from the first batch, and unlinks that if it is then
+// empty. The caller holds mu, clears the tasks and adjusts len.
+func (q *injectQueue[T]) next(n int) []T {
+	b := q.head
+	run := b.tasks[b.taken:min(b.taken+n, len(b.tasks))]
+	if b.taken += len(run); b.taken == len(b.tasks) {
+		if q.head = b.next; q.head == nil {
+			q.tail = nil
+		}
+	}
+	return run
+}

@@ -1,0 +1,59 @@
+package forage
+
+import "context"
+
+// A Pool runs tasks on reused goroutines, at most Cap of them at once. Its
+// methods may be called from any goroutine, tasks included. A Pool is a handle:
+// a copy refers to the same pool.
+type Pool struct {
+	*core[func()]
+}
+
+// NewPool returns a pool that runs at most size tasks at once, or any number if
+// size is zero or less. It starts no goroutine.
+func NewPool(size int, options ...Option) (*Pool, error) {
+	c, err := newCore(size, call, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{c}, nil
+}
+
+func call(task func()) {
+	if task != nil {
+		task()
+	}
+}
+
+// Submit runs task on a worker. If the pool is full it waits for room, or
+// returns [ErrPoolOverload] if the options forbid waiting. On a released pool it
+// returns [ErrPoolClosed]. The task runs once if the error is nil, and never
+// otherwise. A nil task does nothing.
+//
+// A task that submits to its own full pool waits like any other caller, and if
+// all tasks do so they wait forever. See [Pool.TrySubmit] and [Join].
+func (p *Pool) Submit(task func()) error {
+	return p.submit(task)
+}
+
+// SubmitContext is like Submit, but stops waiting for room once ctx is done, and
+// then returns ctx.Err(). It submits nothing if ctx is done already. The context
+// has no effect on a task that has been accepted.
+func (p *Pool) SubmitContext(ctx context.Context, task func()) error {
+	return p.tally(p.submitContext(ctx, task))
+}
+
+// TrySubmit is like Submit, but never waits: on a full pool it returns
+// [ErrPoolOverload].
+func (p *Pool) TrySubmit(task func()) error {
+	return p.tally(p.trySubmit(task))
+}
+
+// SubmitBatch submits tasks in order, as SubmitContext would one by one, but
+// admits and queues as many at a time as there is room for. The batch may be
+// larger than the pool. Exactly tasks[:accepted] run, and err is nil if that is
+// all of them. The pool does not keep the slice.
+func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, err error) {
+	accepted, err = p.submitBatch(ctx, tasks)
+	return accepted, p.tally(err)
+}

@@ -1,0 +1,5 @@
+//go:build race
+
+package forage
+
+const raceEnabled = true

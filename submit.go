@@ -1,0 +1,110 @@
+package forage
+
+import "context"
+
+// offer is the fast path of every submission: spend one of this P's permits and
+// push the task on this P's deque. It fails if that takes the lock of admission.
+func (c *core[T]) offer(task T) bool {
+	for {
+		p := c.pin()
+		ok := p.push(task, true)
+		p.unpin()
+		if ok {
+			c.notify()
+			return true
+		}
+		if !p.load().admits() || !c.spill() {
+			return false
+		}
+	}
+}
+
+// enqueue queues a task that admission has paid for.
+func (c *core[T]) enqueue(task T) {
+	for !c.ordered.Load() {
+		p := c.pin()
+		ok := p.push(task, false)
+		p.unpin()
+		if ok {
+			c.notify()
+			return
+		}
+		if !c.spill() {
+			break
+		}
+	}
+	c.enqueueShared(task)
+}
+
+// enqueueShared is like enqueue, but goes straight to the inject queue.
+func (c *core[T]) enqueueShared(tasks ...T) {
+	p := c.pin()
+	p.submitted.Add(uint64(len(tasks)))
+	p.unpin()
+	c.injectTasks(tasks...)
+	c.notify()
+}
+
+func (c *core[T]) submit(task T) error {
+	if c.offer(task) {
+		return nil
+	}
+	return c.tally(c.submitSlow(context.Background(), task, true))
+}
+
+func (c *core[T]) submitContext(ctx context.Context, task T) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if c.offer(task) {
+		return nil
+	}
+	return c.submitSlow(ctx, task, true)
+}
+
+func (c *core[T]) trySubmit(task T) error {
+	if c.offer(task) {
+		return nil
+	}
+	return c.submitSlow(context.Background(), task, false)
+}
+
+func (c *core[T]) submitSlow(ctx context.Context, task T, mayWait bool) error {
+	_, w, err := c.admit(1, task, mayWait)
+	switch {
+	case err != nil:
+		return err
+	case w != nil:
+		return c.await(ctx, w)
+	}
+	c.enqueue(task)
+	return nil
+}
+
+func (c *core[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
+	for accepted < len(tasks) {
+		if err := ctx.Err(); err != nil {
+			return accepted, err
+		}
+		rest := tasks[accepted:]
+		n, w, err := c.admit(min(len(rest), runCap), rest[0], true)
+		if w != nil {
+			n, err = 1, c.await(ctx, w)
+		} else if n > 0 {
+			c.enqueueShared(rest[:n]...)
+		}
+		if err != nil {
+			return accepted, err
+		}
+		accepted += n
+	}
+	return accepted, nil
+}
+
+// tally counts a failed submission, and returns its error.
+func (c *core[T]) tally(err error) error {
+	if err != nil {
+		c.rejected.Add(1)
+	}
+	return err
+}
