@@ -1,0 +1,19 @@
+// Package sched measures the scheduler's mechanisms one at a time, on workloads
+// in the shape of Tokio's multi-threaded runtime benchmarks.
+//
+//	go test ./sched -run '^$' -bench . -benchtime 5x
+//
+// An iteration is a round in which every contender has a turn on a fresh pool,
+// and each figure is the median over the rounds. A benchmark fails unless all of
+// its tasks ran.
+//
+// Tokio has one worker per core, whereas forage starts another whenever tasks
+// are queued and its size allows. So forage is measured in two shapes:
+//
+//   - tight has a backlog, and GOMAXPROCS slots besides those that the workload
+//     holds while it waits. Its workers saturate as Tokio's do.
+//   - roomy has more slots than the workload has tasks.
+//
+// ants has no backlog, so it is always roomy: tasks that submit tasks would
+// deadlock it otherwise.
+package sched
