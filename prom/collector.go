@@ -1,0 +1,170 @@
+// Package prom exports the statistics of forage pools to Prometheus.
+//
+// Register one collector for each pool or multi-pool:
+//
+//	prometheus.MustRegister(prom.NewCollector("thumbnails", pool))
+//
+// A collector reads the pool's Stats when it is scraped. It starts no goroutine
+// and adds nothing to the cost of a task.
+//
+// # Metrics
+//
+// Every pool has the same twelve series, told apart by the label "pool".
+// Counts that Stats gives for each P are summed, so the number of series does
+// not grow with the machine or the load.
+//
+//	forage_capacity_tasks          gauge    tasks that may run at once; +Inf if unlimited
+//	forage_busy_workers            gauge    Stats.Busy
+//	forage_idle_workers            gauge    Stats.Idle
+//	forage_queued_tasks            gauge    Stats.Queued
+//	forage_waiting_submitters      gauge    Stats.Waiting
+//	forage_tasks_submitted_total   counter  Stats.Submitted
+//	forage_tasks_completed_total   counter  Stats.Completed
+//	forage_tasks_panicked_total    counter  Stats.Panicked
+//	forage_submits_rejected_total  counter  Stats.Rejected
+//	forage_tasks_stolen_total      counter  ProcStats.Stolen
+//	forage_tasks_injected_total    counter  ProcStats.Injected
+//	forage_tasks_overflowed_total  counter  ProcStats.Overflowed
+package prom
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/forage/forage"
+)
+
+// A Pool is what a collector reads. Every forage pool and multi-pool is one.
+type Pool interface {
+	Cap() int
+	Stats() forage.Stats
+}
+
+// NewCollector returns a collector whose series carry the label pool="name".
+//
+// The name may be any UTF-8 text but the empty string, and is used as it is.
+// A bad name, a nil pool or a name that the registry already has is an error
+// when the collector is registered. Each name adds series, so take names from
+// the program, not from its input.
+//
+// The collector keeps p reachable until it is unregistered.
+func NewCollector(name string, p Pool) prometheus.Collector {
+	if name == "" {
+		return invalid{prometheus.NewInvalidDesc(errors.New("prom: the pool's name is empty"))}
+	}
+	if v := reflect.ValueOf(p); p == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+		return invalid{prometheus.NewInvalidDesc(fmt.Errorf("prom: pool %q is nil", name))}
+	}
+	c := &collector{pool: p}
+	for i, m := range metrics {
+		c.descs[i] = prometheus.NewDesc(m.name, m.help, nil, prometheus.Labels{"pool": name})
+	}
+	return c
+}
+
+// A reading is the state of a pool at one scrape.
+type reading struct {
+	forage.Stats
+	capacity float64
+	sum      forage.ProcStats // over Procs
+}
+
+func read(p Pool) *reading {
+	r := &reading{Stats: p.Stats(), capacity: float64(p.Cap())}
+	if r.capacity < 0 {
+		r.capacity = math.Inf(1) // so that busy/capacity is a utilisation for any pool
+	}
+	for _, proc := range r.Procs {
+		r.sum.Stolen += proc.Stolen
+		r.sum.Injected += proc.Injected
+		r.sum.Overflowed += proc.Overflowed
+	}
+	return r
+}
+
+const (
+	gauge   = prometheus.GaugeValue
+	counter = prometheus.CounterValue
+)
+
+var metrics = [...]struct {
+	name  string
+	kind  prometheus.ValueType
+	help  string
+	value func(*reading) float64
+}{
+	{"forage_capacity_tasks", gauge, "Tasks that may run at once; +Inf if the pool is unlimited.",
+		func(r *reading) float64 { return r.capacity }},
+	{"forage_busy_workers", gauge, "Workers that are running a task or looking for one.",
+		func(r *reading) float64 { return float64(r.Busy) }},
+	{"forage_idle_workers", gauge, "Workers that are parked until work arrives or they expire.",
+		func(r *reading) float64 { return float64(r.Idle) }},
+	{"forage_queued_tasks", gauge, "Tasks that were accepted and have not started.",
+		func(r *reading) float64 { return float64(r.Queued) }},
+	{"forage_waiting_submitters", gauge, "Callers that are blocked until the pool has room.",
+		func(r *reading) float64 { return float64(r.Waiting) }},
+	{"forage_tasks_submitted_total", counter, "Tasks accepted.",
+		func(r *reading) float64 { return float64(r.Submitted) }},
+	{"forage_tasks_completed_total", counter, "Tasks that ended, including those that panicked.",
+		func(r *reading) float64 { return float64(r.Completed) }},
+	{"forage_tasks_panicked_total", counter, "Tasks that panicked.",
+		func(r *reading) float64 { return float64(r.Panicked) }},
+	{"forage_submits_rejected_total", counter, "Calls to submit that returned an error.",
+		func(r *reading) float64 { return float64(r.Rejected) }},
+	{"forage_tasks_stolen_total", counter, "Tasks taken from the deque of another P.",
+		func(r *reading) float64 { return float64(r.sum.Stolen) }},
+	{"forage_tasks_injected_total", counter, "Tasks taken from the shared queues.",
+		func(r *reading) float64 { return float64(r.sum.Injected) }},
+	{"forage_tasks_overflowed_total", counter, "Tasks moved from a full deque to the shared queues.",
+		func(r *reading) float64 { return float64(r.sum.Overflowed) }},
+}
+
+type collector struct {
+	pool  Pool
+	descs [len(metrics)]*prometheus.Desc
+
+	mu   sync.Mutex
+	last [len(metrics)]float64 // what the latest scrape reported
+}
+
+func (c *collector) Describe(ch chan<- *prometheus.Desc) {
+	for _, d := range c.descs {
+		ch <- d
+	}
+}
+
+func (c *collector) Collect(ch chan<- prometheus.Metric) {
+	for i, v := range c.scrape() {
+		ch <- prometheus.MustNewConstMetric(c.descs[i], metrics[i].kind, v)
+	}
+}
+
+// scrape returns the value of each metric.
+//
+// Stats.Submitted may count a call that is then refused, and so step back.
+// Prometheus would take that for a restart and add the whole count to its
+// rates again. A counter therefore stays level until the pool has caught up.
+func (c *collector) scrape() [len(metrics)]float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := read(c.pool)
+	for i, m := range metrics {
+		v := m.value(r)
+		if m.kind == counter {
+			v = max(v, c.last[i])
+		}
+		c.last[i] = v
+	}
+	return c.last
+}
+
+// invalid is a collector that no registry accepts. Its Desc holds the reason.
+type invalid struct{ desc *prometheus.Desc }
+
+func (c invalid) Describe(ch chan<- *prometheus.Desc) { ch <- c.desc }
+func (c invalid) Collect(chan<- prometheus.Metric)    {}
