@@ -1,0 +1,5 @@
+//go:build purego
+
+package forage_test
+
+func init() { puregoBuild = true }

@@ -1,0 +1,5 @@
+//go:build race
+
+package forage_test
+
+func init() { raceBuild = true }
