@@ -6,6 +6,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/forage/forage"
 	"github.com/forage/forage/internal/explore"
 	"github.com/forage/forage/internal/explore/exploretest"
 	"github.com/forage/forage/internal/prim"
@@ -164,6 +165,17 @@ func TestExploreCancelPrecedesTheFreeSlot(t *testing.T) {
 	})
 }
 
+func TestExploreRacingErrorsAgreeWithTheCause(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		var cause prim.Pointer[error]
+		s.cancel = func(err error) { cause.CompareAndSwap(nil, &err) }
+		s.Go(s.task(func() error { return errors.New("one") }))
+		s.Go(s.task(func() error { return errors.New("another") }))
+		err := s.Wait()
+		explore.Assert(err != nil && err == *cause.Load(), "Wait returned %v, not the cause", err)
+	})
+}
+
 func TestExploreLiftingTheLimit(t *testing.T) {
 	check(t, 1, func(s *scene) {
 		s.limit = -1
@@ -173,5 +185,23 @@ func TestExploreLiftingTheLimit(t *testing.T) {
 		s.Go(s.task(nil))
 		s.Go(s.task(func() error { held.Unpark(); return nil }))
 		s.wait(3, nil)
+	})
+}
+
+// Each task either runs or is refused, and a refusal comes out of Wait.
+func TestExplorePoolRacesRelease(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		p, err := forage.NewPool(1, forage.WithDisablePurge(true))
+		explore.Assert(err == nil, "NewPool: %v", err)
+		s.SetPool(p)
+		prim.Go(p.Release)
+		s.Go(s.task(nil))
+		s.Go(s.task(nil))
+		err = s.Wait()
+		ended := s.ended.Load()
+		explore.Assert(err == nil && ended == 2 || err == forage.ErrPoolClosed && ended < 2,
+			"Wait returned %v after %d tasks", err, ended)
+		explore.Settle()
+		explore.Assert(s.ended.Load() == ended, "a task ran after Wait")
 	})
 }

@@ -102,7 +102,7 @@ func (g *Group) work(f func() error) {
 			turn.begin()
 			continue
 		}
-		g.recruitAndUnlock()
+		g.mu.Unlock() // f was queued before release, so a worker is starting
 		if !turn.begun() {
 			turn.begin() // only now, so that a lone task reads no clock
 		}
