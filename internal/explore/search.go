@@ -15,7 +15,7 @@ type Config struct {
 	// Timers lets a timer fire at any point. Without it only Fire fires them.
 	Timers bool
 
-	// Bound is the most preemptions in the exhaustive phase.
+	// Bound is the most preemptions in the exhaustive phase; -1 skips the phase.
 	Bound int
 
 	// MaxRuns, if positive, cuts that phase short. Schedules of one preemption
@@ -102,7 +102,10 @@ type search struct {
 }
 
 func (s *search) exhaust() {
-	f := newFrontier(max(s.cfg.Bound, 0))
+	if s.cfg.Bound < 0 {
+		return
+	}
+	f := newFrontier(s.cfg.Bound)
 	var picks []pick
 	for cost := range f.pending {
 		f.cost = cost

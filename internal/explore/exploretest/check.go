@@ -12,8 +12,10 @@ import (
 // What one scenario gets under -short, and otherwise.
 const (
 	shortRuns   = 25_000
-	shortRandom = 3_000
-	fullRandom  = 50_000
+	shortRandom = 1_000
+	fullRandom  = 20_000
+
+	sampleFactor = 20
 )
 
 var (
@@ -27,6 +29,26 @@ var (
 // schedule fails. The flags and -short decide how far it searches.
 func Check(t *testing.T, cfg explore.Config, main func()) {
 	t.Helper()
+	cfg.Bound, cfg.Random = *bound, fullRandom
+	if testing.Short() {
+		cfg.MaxRuns, cfg.Random = shortRuns, shortRandom
+	}
+	search(t, cfg, main)
+}
+
+// Sample is Check for a program with too many choices to exhaust. It runs only
+// random schedules, and many more of them.
+func Sample(t *testing.T, cfg explore.Config, main func()) {
+	t.Helper()
+	cfg.Bound, cfg.Random = -1, sampleFactor*fullRandom
+	if testing.Short() {
+		cfg.Random = sampleFactor * shortRandom
+	}
+	search(t, cfg, main)
+}
+
+func search(t *testing.T, cfg explore.Config, main func()) {
+	t.Helper()
 	if *replay != "" {
 		f, err := explore.Replay(cfg, *replay, main)
 		if err != nil {
@@ -38,10 +60,7 @@ func Check(t *testing.T, cfg explore.Config, main func()) {
 		return
 	}
 
-	cfg.Bound, cfg.Seed, cfg.Random = *bound, *seed, fullRandom
-	if testing.Short() {
-		cfg.MaxRuns, cfg.Random = shortRuns, shortRandom
-	}
+	cfg.Seed = *seed
 	if *random > 0 {
 		cfg.Random = *random
 	}

@@ -1,0 +1,244 @@
+//go:build explore
+
+package forage
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/forage/forage/internal/explore"
+)
+
+func TestExploreLastSlot(t *testing.T) {
+	check(t, 2, func(s *scene) {
+		s.warm(2)
+		held := s.hold(1)
+		var other *job
+		explore.Go(func() { other = s.offer(s.TrySubmit, held.Wait).want(nil, ErrPoolOverload) })
+		mine := s.offer(s.TrySubmit, held.Wait).want(nil, ErrPoolOverload)
+		explore.Settle()
+		explore.Assert((mine.err == nil) != (other.err == nil), "the last slot went to both or to neither")
+		explore.Calmly(func() { held.Arrive(); explore.Settle() })
+	})
+}
+
+func TestExploreBlockAgainstCompletion(t *testing.T) {
+	t.Run("one slot", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			explore.Go(func() { s.submit(nil) })
+			held.Arrive()
+			s.submit(nil)
+		})
+	})
+	// Neither new task ends before both run, so no later completion makes up
+	// for a wake-up that the first two lose.
+	t.Run("two slots", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			held, meet := s.hold(2), barrier(2)
+			s.block(func() { s.submit(meet) })
+			held.Arrive()
+			s.submit(meet)
+		})
+	})
+}
+
+func TestExploreBlockedAreServedInOrder(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := s.hold(1)
+		var first explore.Bool
+		s.block(func() { s.submit(func() { first.Store(true) }) })
+		s.block(func() { s.submit(func() { explore.Assert(first.Load(), "a waiter was overtaken by the next") }) })
+		held.Arrive()
+	})
+}
+
+// A newcomer may take the slot from under a waiter, until that one starves.
+func TestExploreStarvingWaiter(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := s.hold(1)
+		s.block(func() { s.submit(nil) })
+		explore.Advance(2 * time.Millisecond)
+		held.Arrive()
+		s.submit(nil)
+		s.submit(nil)
+		s.assertRoom(1)
+	})
+}
+
+func TestExploreMaxBlockingTasks(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := s.hold(1)
+		var refused explore.Int[int64]
+		for range 2 {
+			explore.Go(func() {
+				if s.offer(s.Submit, nil).want(nil, ErrPoolOverload).err != nil {
+					refused.Add(1)
+				}
+			})
+		}
+		explore.Settle()
+		explore.Assert(refused.Load() == 1 && s.Waiting() == 1, "want one refused and one waiting")
+		explore.Calmly(func() { held.Arrive(); explore.Settle() })
+	}, WithMaxBlockingTasks(1))
+}
+
+func TestExploreTune(t *testing.T) {
+	t.Run("grow", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held, meet := s.hold(1), barrier(3)
+			s.limit = 3
+			s.block(func() { s.submit(meet) })
+			explore.Go(func() { s.submit(meet) })
+			s.Tune(3)
+			meet()
+			explore.Calmly(func() { held.Arrive(); explore.Settle() })
+		})
+	})
+	// The racing task may be admitted under either size, but must be counted.
+	t.Run("shrink", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			s.warm(2)
+			held, racer := explore.NewLatch(1), explore.NewLatch(1)
+			explore.Go(func() { s.offer(s.TrySubmit, held.Wait).want(nil); racer.Arrive() })
+			s.Tune(1)
+			racer.Wait()
+			s.offer(s.TrySubmit, nil).want(ErrPoolOverload)
+			explore.Settle()
+			explore.Calmly(held.Arrive)
+			s.limit = 1
+			explore.Calmly(func() { s.assertRoom(1) })
+		})
+	})
+}
+
+func TestExploreCancel(t *testing.T) {
+	t.Run("against completion", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			ctx, cancel := explore.WithCancel()
+			explore.Go(cancel)
+			held.Arrive()
+			s.offer(s.under(ctx), nil).want(nil, context.Canceled)
+			s.assertRoom(1)
+		})
+	})
+	// A wake-up spent on the waiter that gives up must pass to the next.
+	t.Run("ahead of a waiter", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			ctx, cancel := explore.WithCancel()
+			s.block(func() { s.offer(s.under(ctx), nil).want(nil, context.Canceled) })
+			s.block(func() { s.submit(nil) })
+			held.Arrive()
+			cancel()
+		})
+	})
+	t.Run("against Release", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			ctx, cancel := explore.WithCancel()
+			explore.Go(cancel)
+			explore.Go(s.Release)
+			s.offer(s.under(ctx), nil).want(ErrPoolClosed, context.Canceled)
+			explore.Settle()
+			held.Arrive()
+		})
+	})
+}
+
+// batch submits a task for each body at once, and returns SubmitBatch's error.
+func (s *scene) batch(ctx context.Context, bodies ...func()) error {
+	n := len(bodies)
+	jobs, tasks := make([]*job, n), make([]func(), n)
+	for i, body := range bodies {
+		jobs[i], tasks[i] = s.task(body)
+	}
+	accepted, err := s.SubmitBatch(ctx, tasks)
+	clear(tasks) // the pool must not have kept the slice
+	explore.Assert((accepted == n) == (err == nil), "SubmitBatch's count and error disagree")
+	for i, j := range jobs {
+		if j.decided = true; i >= accepted {
+			j.err = err
+		}
+	}
+	return err
+}
+
+func TestExploreSubmitBatch(t *testing.T) {
+	whole := func(s *scene, n int, body func()) {
+		err := s.batch(context.Background(), slices.Repeat([]func(){body}, n)...)
+		explore.Assert(err == nil, "SubmitBatch: %v", err)
+	}
+	t.Run("barrier", func(t *testing.T) {
+		check(t, 3, func(s *scene) { whole(s, 3, barrier(3)) })
+	})
+	t.Run("larger than the pool", func(t *testing.T) {
+		check(t, 2, func(s *scene) { whole(s, 4, nil) })
+	})
+	t.Run("against Release", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			explore.Go(s.Release)
+			err := s.batch(context.Background(), nil, nil, nil)
+			explore.Assert(err == nil || err == ErrPoolClosed, "SubmitBatch: %v", err)
+		})
+	})
+}
+
+func TestExploreBacklog(t *testing.T) {
+	t.Run("order", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			var order []int
+			for i := range 4 {
+				s.submit(func() { order = append(order, i) })
+			}
+			explore.Settle()
+			explore.Assert(len(order) == 4 && slices.IsSorted(order), "a pool of one ran %v", order)
+		}, WithBacklog(2))
+	})
+	t.Run("limit", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			held := s.hold(1)
+			explore.Go(func() { s.submit(nil) })
+			s.submit(nil)
+			explore.Settle()
+			explore.Assert(s.Stats().Queued == 0, "a task waits though a slot is free")
+			explore.Calmly(func() { held.Arrive(); s.assertRoom(3) })
+		}, WithBacklog(1))
+	})
+	// full leaves a pool of n running held tasks, with two more queued behind.
+	full := func(s *scene, n int, queued func()) *explore.Latch {
+		held := s.hold(n)
+		explore.Calmly(func() { s.submit(queued); s.submit(queued); explore.Settle() })
+		return held
+	}
+	t.Run("grow", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := full(s, 1, barrier(2))
+			s.limit = 2
+			held.Arrive()
+			s.Tune(2)
+		}, WithBacklog(2))
+	})
+	t.Run("shrink", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			var inside explore.Int[int64]
+			held := full(s, 2, func() {
+				explore.Assert(inside.Add(1) == 1, "queued tasks ran together in a pool of one")
+				inside.Add(-1)
+			})
+			s.Tune(1)
+			held.Arrive()
+		}, WithBacklog(2))
+	})
+	t.Run("Release", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := full(s, 1, nil)
+			held.Arrive()
+			explore.Go(func() { s.offer(s.Submit, nil).want(nil, ErrPoolClosed) })
+			s.Release()
+		}, WithBacklog(2))
+	})
+}

@@ -1,0 +1,110 @@
+//go:build explore
+
+package forage
+
+import (
+	"context"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/forage/forage/internal/explore"
+	"github.com/forage/forage/internal/explore/exploretest"
+)
+
+// A medley is a scene whose script the explorer makes up, to try the meetings
+// that no written scenario thought of.
+type medley struct {
+	scene
+	backlog int
+	gate    *explore.Latch // blocking tasks wait for it
+	ctx     context.Context
+	cancel  func()
+}
+
+const medleyMaxSize = 3
+
+func TestExploreMedley(t *testing.T) {
+	exploretest.Sample(t, explore.Config{Procs: 3, Timers: true}, func() {
+		m := newMedley()
+		for range 2 + explore.Choose(2) {
+			steps := make([]func(), 1+explore.Choose(4))
+			for i := range steps {
+				steps[i] = m.step()
+			}
+			explore.Go(func() {
+				for _, step := range steps {
+					step()
+				}
+			})
+		}
+		m.assertNobodyWaitsInVain()
+		m.gate.Arrive()
+		if explore.Settle(); !m.IsClosed() && m.Cap() > 0 {
+			m.assertRoom(m.Cap() + m.backlog)
+		}
+		m.end()
+	})
+}
+
+func newMedley() *medley {
+	m := &medley{backlog: []int{0, 0, 1, 6}[explore.Choose(4)], gate: explore.NewLatch(1)}
+	m.ctx, m.cancel = explore.WithCancel()
+	size := explore.Choose(medleyMaxSize + 1)
+	m.limit = int64(size)
+	var err error
+	m.Pool, err = NewPool(size, WithBacklog(m.backlog), WithPanicHandler(func(any) {}),
+		WithMaxBlockingTasks([]int{0, 0, 1, -1}[explore.Choose(4)]))
+	explore.Assert(err == nil, "NewPool: %v", err)
+	m.warm(explore.Choose(size + 1))
+	return m
+}
+
+// body makes up what a task does.
+func (m *medley) body() func() {
+	return []func(){
+		nil, nil, m.gate.Wait, m.gate.Wait, runtime.Goexit,
+		func() { panic("boom") },
+		func() { m.offer(m.TrySubmit, m.gate.Wait) },
+		func() { explore.Advance(2 * time.Millisecond) },
+	}[explore.Choose(8)]
+}
+
+// step makes up one call on the pool.
+func (m *medley) step() func() {
+	a, b, size := m.body(), m.body(), 1+explore.Choose(medleyMaxSize)
+	steps := []func(){
+		func() { m.offer(m.Submit, a) },
+		func() { m.offer(m.Submit, a); m.offer(m.Submit, b) },
+		func() { m.offer(m.Submit, nil); m.offer(m.Submit, a); m.offer(m.Submit, nil) },
+		func() { m.offer(m.TrySubmit, a) },
+		func() { m.offer(m.under(m.ctx), a) },
+		func() { _ = m.batch(m.ctx, a, nil, b) },
+		func() { Join(m.Pool, func() {}, func() {}) },
+		func() { _ = m.Wait(m.ctx) },
+		func() { m.Release(); m.Reboot() },
+		func() { _ = m.ReleaseContext(m.ctx) },
+		func() {
+			if m.limit > 0 {
+				m.limit = max(m.limit, int64(size))
+			}
+			m.Tune(size)
+		},
+		func() { explore.Fire() },
+		m.cancel,
+	}
+	return steps[explore.Choose(len(steps))]
+}
+
+// assertNobodyWaitsInVain checks a pool in which all tasks left are blocked.
+func (m *medley) assertNobodyWaitsInVain() {
+	explore.Settle()
+	explore.Calmly(func() {
+		st, size, running := m.Stats(), m.Cap(), int(m.running.Load())
+		explore.Assert(st.Queued == 0 || m.backlog > 0 && size > 0 && running >= size, "a task that may start is queued")
+		explore.Assert(st.Waiting == 0 || size > 0 && running+st.Queued >= size+m.backlog, "a submitter waits though there is room")
+		explore.Assert(st.Waiting == 0 || !m.IsClosed(), "a submitter waits on a closed pool")
+		explore.Assert(st.Busy == running, "a worker is neither parked nor in a task")
+		explore.Assert(m.limit == 0 || m.Running() <= int(m.limit), "there are more workers than the size ever was")
+	})
+}
