@@ -1,0 +1,151 @@
+// These tests predict the order of tasks, which takes real pinning to one P.
+//go:build !explore && !purego
+
+package forage
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/forage/forage/internal/hook"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// oneP gives a test a single P, and so a single deque.
+func oneP(t *testing.T) {
+	old := runtime.GOMAXPROCS(1)
+	t.Cleanup(func() { runtime.GOMAXPROCS(old) })
+}
+
+// oneWorker returns a pool whose only worker takes tasks as any pool's would, and
+// so in an order that a test can predict. A true pool of one would keep FIFO order.
+func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
+	oneP(t)
+	c, err := newCore(1, fn, []Option{
+		WithBacklog(1 << 20),
+		func(o *Options) { hook.Of(o).FixedInterval = interval },
+	})
+	require.NoError(t, err)
+	c.ordered.Store(false)
+	t.Cleanup(func() { require.NoError(t, c.ReleaseContext(context.Background())) })
+	return c
+}
+
+func upTo(n int) (tasks []int) {
+	for i := range n {
+		tasks = append(tasks, i+1)
+	}
+	return tasks
+}
+
+// A local task resubmits itself while a burst waits in the inject queue. Neither
+// may starve the other: each tick takes tickCap tasks, of which one runs at once
+// and the rest queue up.
+func TestTickFairnessBound(t *testing.T) {
+	const local, burst, interval = 0, 1000, 61
+	var (
+		c     *core[int]
+		order []int
+		left  = burst
+	)
+	c = oneWorker(t, interval, func(task int) {
+		order = append(order, task)
+		if len(order) == 1 {
+			_, err := c.submitBatch(context.Background(), upTo(burst))
+			assert.NoError(t, err)
+		}
+		if task != local {
+			left--
+		} else if left > 0 {
+			assert.NoError(t, c.submit(local))
+		}
+	})
+	require.NoError(t, c.submit(local))
+	require.NoError(t, c.Wait(context.Background()))
+
+	longest, run := 0, 0
+	for _, task := range order {
+		if run++; task == local {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	assert.Equal(t, tickCap, longest, "injected tasks between two turns of the local one")
+	assert.Equal(t, interval, slices.Index(order, 1), "tasks before the first injected one")
+	assert.LessOrEqual(t, len(order), (burst/tickCap+2)*interval)
+	assert.ElementsMatch(t, upTo(burst), slices.DeleteFunc(order, func(task int) bool { return task == local }))
+}
+
+func TestLIFOBound(t *testing.T) {
+	const chain, old = 0, 1
+	var (
+		c     *core[int]
+		order []int
+	)
+	c = oneWorker(t, maxInterval, func(task int) {
+		if order = append(order, task); len(order) == 1 {
+			assert.NoError(t, c.submit(old))
+		}
+		if task == chain && len(order) < 6 {
+			assert.NoError(t, c.submit(chain))
+		}
+	})
+	require.NoError(t, c.submit(chain))
+	require.NoError(t, c.Wait(context.Background()))
+	assert.Equal(t, []int{chain, chain, chain, chain, old, chain}, order)
+}
+
+func TestOverflowMovesHalves(t *testing.T) {
+	var (
+		c     *core[int]
+		ran   []int
+		stats Stats
+	)
+	c = oneWorker(t, maxInterval, func(task int) {
+		if task > 0 {
+			ran = append(ran, task)
+			return
+		}
+		for _, task := range upTo(256 + 128 + 1) {
+			assert.NoError(t, c.submit(task))
+		}
+		stats = c.Stats()
+	})
+	require.NoError(t, c.submit(0))
+	require.NoError(t, c.Wait(context.Background()))
+	assert.EqualValues(t, 256, stats.Procs[0].Overflowed)
+	assert.Equal(t, 129, stats.Procs[0].Depth)
+	assert.Equal(t, 385, stats.Queued)
+	assert.ElementsMatch(t, upTo(385), ran)
+	assert.EqualValues(t, 256, c.Stats().Procs[0].Injected)
+}
+
+// A proc that no goroutine will own again holds a task, and the only worker never
+// runs dry.
+func TestTickVisitsNeglectedProcs(t *testing.T) {
+	const busy, stranded = 0, 1
+	var (
+		c     *core[int]
+		turns int
+		found bool
+	)
+	c = oneWorker(t, 10, func(task int) {
+		if found = found || task == stranded; found {
+			return
+		}
+		if turns++; turns == 1 {
+			c.lent.Add(1)
+			assert.True(t, c.addProc(99).push(stranded, false))
+		}
+		if turns < 1000 {
+			assert.NoError(t, c.submit(busy))
+		}
+	})
+	require.NoError(t, c.submit(busy))
+	require.NoError(t, c.Wait(context.Background()))
+	assert.True(t, found)
+	assert.LessOrEqual(t, turns, 30, "two procs take three ticks at most")
+}
