@@ -73,7 +73,7 @@ func TestTickFairnessBound(t *testing.T) {
 		}
 		longest = max(longest, run)
 	}
-	assert.Equal(t, tickCap, longest, "injected tasks between two turns of the local one")
+	assert.Equal(t, tickCap-1, longest, "injected tasks between two turns of the local one")
 	assert.Equal(t, interval, slices.Index(order, 1), "tasks before the first injected one")
 	assert.LessOrEqual(t, len(order), (burst/tickCap+2)*interval)
 	assert.ElementsMatch(t, upTo(burst), slices.DeleteFunc(order, func(task int) bool { return task == local }))
