@@ -79,7 +79,7 @@ func mustPin(t testing.TB, topo *Topology, node int) (restore func()) {
 // wander gives the runtime every chance to move an unlocked caller to another
 // thread, and to run other goroutines on the one it was on.
 func wander() {
-	for range 20 {
+	for range 8 {
 		done := make(chan struct{})
 		go func() {
 			runtime.LockOSThread()

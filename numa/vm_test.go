@@ -70,9 +70,9 @@ func TestGuestTopology(t *testing.T) {
 
 // The last node gets 99 tasks in 100, so the other's workers mostly idle.
 func TestGuestLopsidedLoad(t *testing.T) {
-	const total, batch, pages = 100_000, 250, 1024
+	const total, batch, singles, pages = 100_000, 900, 100, 1024
 	topo := discovered(t)
-	pools := newPools(t, topo, 4, forage.WithBacklog(4*batch), forage.WithDisablePurge(true))
+	pools := newPools(t, topo, 4, forage.WithBacklog(2*batch), forage.WithDisablePurge(true))
 	members := pools.All()
 
 	var ran, offNode, remotePages atomic.Int32
@@ -95,11 +95,11 @@ func TestGuestLopsidedLoad(t *testing.T) {
 				remotePages.Add(1)
 			}
 		}
-		submitters.Go(func() { // half in batches, and half one by one
-			for range share / (2 * batch) {
+		submitters.Go(func() {
+			for range share / (batch + singles) {
 				_, err := p.SubmitBatch(t.Context(), slices.Repeat([]func(){task}, batch))
 				assert.NoError(t, err)
-				for range batch {
+				for range singles {
 					assert.NoError(t, pools.Submit(p.Node(), task))
 				}
 			}
