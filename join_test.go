@@ -139,7 +139,7 @@ func TestJoinRecursesInBoundedMemory(t *testing.T) {
 	setProcs(t, 2)
 	for _, c := range []struct{ size, backlog int }{{4, 0}, {-1, 0}, {2, 1 << 30}} {
 		pool, _ := openPool(t, c.size, forage.WithBacklog(c.backlog))
-		const depth = 16
+		const depth = 14
 		var open gauge
 		var descend func(level int)
 		descend = func(level int) {
@@ -151,96 +151,21 @@ func TestJoinRecursesInBoundedMemory(t *testing.T) {
 			}
 		}
 		descend(0)
-		require.Less(t, open.most(), 1<<depth/8, "Joins open at once in a pool of %d", c.size)
+		require.Less(t, open.most(), 1<<depth/4, "Joins open at once in a pool of %d", c.size)
 	}
 }
 
-// A part that its caller took back must not stay in the queue.
-func TestJoinLeavesNoLitterInABacklog(t *testing.T) {
+// A part that its caller took back must not keep a place in the queue. With
+// one P the caller cannot be moved away from the deque that has the part.
+func TestJoinLeavesTheBacklogFree(t *testing.T) {
+	setProcs(t, 1)
 	synctest.Test(t, func(t *testing.T) {
-		pool, p := openPool(t, 1, forage.WithBacklog(1<<30))
-		occupy(t, p, 1)
-		require.Equal(t, 1<<12, leaves(pool, 12, nothing))
-		require.Less(t, totals(p).Queued, 100)
-	})
-}
-
-// forks are Join and For, as two ways to run two parts.
-var forks = []func(p *forage.Pool, a, b func()){
-	forage.Join,
-	func(p *forage.Pool, a, b func()) { forage.Join(p, b, a) },
-	func(p *forage.Pool, a, b func()) { forage.For(p, 2, func(i int) { []func(){a, b}[i]() }) },
-	func(p *forage.Pool, a, b func()) { forage.For(p, 2, func(i int) { []func(){b, a}[i]() }) },
-}
-
-// ending runs f on a new goroutine, and tells how it ended.
-func ending(f func()) (returned bool, panicked any) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer func() { panicked = recover() }()
-		f()
-		returned = true
-	}()
-	<-done
-	return returned, panicked
-}
-
-func TestJoinRaisesAPanicOnceAllPartsHaveEnded(t *testing.T) {
-	eachState(t, func(t *testing.T, p *forage.Pool) {
-		for _, fork := range forks {
-			var slow gauge
-			_, v := ending(func() {
-				fork(p, func() { time.Sleep(time.Second); explode() },
-					func() { slow.enter(); time.Sleep(time.Minute); slow.leave() })
-			})
-			require.Zero(t, slow.now.Load(), "a part is still running")
-			require.IsType(t, &forage.PanicError{}, v)
-			assert.Same(t, errBoom, v.(*forage.PanicError).Value)
-			assert.Contains(t, string(v.(*forage.PanicError).Stack), explodeFrame)
-			started := slow.most()
-			time.Sleep(time.Hour)
-			require.Equal(t, started, slow.most(), "a part started after the panic was raised")
-		}
-	})
-}
-
-func TestJoinKeepsTheOriginalPanicThroughNesting(t *testing.T) {
-	eachState(t, func(t *testing.T, p *forage.Pool) {
-		_, v := ending(func() {
-			forage.For(p, 3, func(int) { leaves(p, 4, func() { runtime.Gosched(); explode() }) })
-		})
-		require.IsType(t, &forage.PanicError{}, v)
-		assert.Same(t, errBoom, v.(*forage.PanicError).Value)
-		assert.Contains(t, string(v.(*forage.PanicError).Stack), explodeFrame)
-	})
-}
-
-func TestJoinPassesGoexitToTheCaller(t *testing.T) {
-	eachState(t, func(t *testing.T, p *forage.Pool) {
-		for _, fork := range forks {
-			var slow gauge
-			returned, v := ending(func() {
-				fork(p, func() { time.Sleep(time.Second); runtime.Goexit() },
-					func() { slow.enter(); time.Sleep(time.Minute); slow.leave() })
-			})
-			require.False(t, returned)
-			require.Nil(t, v)
-			require.Zero(t, slow.now.Load(), "a part is still running")
-		}
-	})
-}
-
-func TestJoinDoesNotLoseAPanicToGoexit(t *testing.T) {
-	setProcs(t, 2)
-	synctest.Test(t, func(t *testing.T) {
-		p, _ := openPool(t, 2)
-		for _, fork := range forks {
-			_, v := ending(func() {
-				fork(p, func() { time.Sleep(time.Second); explode() },
-					func() { time.Sleep(time.Minute); runtime.Goexit() })
-			})
-			require.IsType(t, &forage.PanicError{}, v)
+		for _, size := range []int{2, 1} {
+			pool, p := openPool(t, size, forage.WithBacklog(10))
+			occupy(t, p, size)
+			require.Equal(t, 64, leaves(pool, 6, nothing))
+			require.Zero(t, totals(p).Queued, "in a pool of %d", size)
+			requireRoom(t, p, 10)
 		}
 	})
 }

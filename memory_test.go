@@ -90,7 +90,7 @@ func requireNoAllocation(t *testing.T, burst int, done *atomic.Int64, submit fun
 }
 
 func TestMemorySubmitAndInvokeAllocateNothing(t *testing.T) {
-	type wide struct{ a, b, c, d int64 }
+	type wide [4]int64
 	for name, c := range map[string]struct{ size, burst int }{
 		"one at a time": {100, 1},
 		"bursts":        {1000, 64},
@@ -104,11 +104,11 @@ func TestMemorySubmitAndInvokeAllocateNothing(t *testing.T) {
 				p := k.open(t, c.size)
 				requireNoAllocation(t, c.burst, &done, func() error { return p.Submit(task) })
 			})
-			t.Run("struct argument", func(t *testing.T) {
-				p, err := forage.NewPoolWithFuncGeneric(c.size, func(w wide) { done.Add(w.d) })
+			t.Run("wide argument", func(t *testing.T) {
+				p, err := forage.NewPoolWithFuncGeneric(c.size, func(w wide) { done.Add(w[3]) })
 				require.NoError(t, err)
 				defer p.Release()
-				requireNoAllocation(t, c.burst, &done, func() error { return p.Invoke(wide{a: done.Load(), d: 1}) })
+				requireNoAllocation(t, c.burst, &done, func() error { return p.Invoke(wide{0: done.Load(), 3: 1}) })
 			})
 		})
 	}
@@ -133,7 +133,7 @@ func TestMemoryFollowsTheTasksInFlight(t *testing.T) {
 func TestMemoryFollowsTheQueueNotTheBacklog(t *testing.T) {
 	setProcs(t, 2)
 	inBubbles(t, kinds[:3], func(t *testing.T, k kind) {
-		const queued = 100_000
+		queued := scaled(100_000)
 		before := liveHeap()
 		p := k.open(t, 2, forage.WithBacklog(1<<30))
 		g := occupy(t, p, 2)
@@ -143,7 +143,7 @@ func TestMemoryFollowsTheQueueNotTheBacklog(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		require.Less(t, liveHeap()-before, int64(64*queued), "with a long queue")
+		require.Less(t, liveHeap()-before, int64(128<<10+32*queued), "with a long queue")
 		g.open()
 		drain(t, p)
 		require.Less(t, liveHeap()-before, int64(256<<10), "after the queue has drained")
