@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/forage/forage/internal/explore"
 )
@@ -20,6 +19,19 @@ func TestExploreLastSlot(t *testing.T) {
 		mine := s.offer(s.TrySubmit, held.Wait).want(nil, ErrPoolOverload)
 		explore.Settle()
 		explore.Assert((mine.err == nil) != (other.err == nil), "the last slot went to both or to neither")
+		explore.Calmly(func() { held.Arrive(); explore.Settle() })
+	})
+}
+
+// Permits cached on one P must be found by a submitter on another.
+func TestExploreNoRefusalWithRoom(t *testing.T) {
+	check(t, 3, func(s *scene) {
+		s.warm(3)
+		held := explore.NewLatch(1)
+		explore.Go(func() { s.offer(s.TrySubmit, held.Wait).want(nil) })
+		s.offer(s.TrySubmit, held.Wait).want(nil)
+		s.offer(s.TrySubmit, held.Wait).want(nil)
+		explore.Settle()
 		explore.Calmly(func() { held.Arrive(); explore.Settle() })
 	})
 }
@@ -42,29 +54,6 @@ func TestExploreBlockAgainstCompletion(t *testing.T) {
 			held.Arrive()
 			s.submit(meet)
 		})
-	})
-}
-
-func TestExploreBlockedAreServedInOrder(t *testing.T) {
-	check(t, 1, func(s *scene) {
-		held := s.hold(1)
-		var first explore.Bool
-		s.block(func() { s.submit(func() { first.Store(true) }) })
-		s.block(func() { s.submit(func() { explore.Assert(first.Load(), "a waiter was overtaken by the next") }) })
-		held.Arrive()
-	})
-}
-
-// A newcomer may take the slot from under a waiter, until that one starves.
-func TestExploreStarvingWaiter(t *testing.T) {
-	check(t, 1, func(s *scene) {
-		held := s.hold(1)
-		s.block(func() { s.submit(nil) })
-		explore.Advance(2 * time.Millisecond)
-		held.Arrive()
-		s.submit(nil)
-		s.submit(nil)
-		s.assertRoom(1)
 	})
 }
 
@@ -232,6 +221,16 @@ func TestExploreBacklog(t *testing.T) {
 			s.Tune(1)
 			held.Arrive()
 		}, WithBacklog(2))
+	})
+	t.Run("shrink to order", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			held := s.hold(2)
+			held.Arrive()
+			s.Tune(1)
+			var first explore.Bool
+			s.submit(func() { first.Store(true) })
+			s.submit(func() { explore.Assert(first.Load(), "a pool of one lost its order") })
+		}, WithBacklog(3))
 	})
 	t.Run("Release", func(t *testing.T) {
 		check(t, 1, func(s *scene) {

@@ -105,6 +105,22 @@ func TestExploreReboot(t *testing.T) {
 	})
 }
 
+// The timer has fired, and may run before Release, after it, or after Reboot.
+func TestExploreReleaseAgainstExpiry(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		s.warm(1)
+		explore.Fire()
+		if explore.Choose(2) == 0 {
+			s.drain()
+		} else {
+			s.Release()
+		}
+		s.Reboot()
+		s.submit(nil)
+		s.assertAllExpire()
+	})
+}
+
 func (s *scene) wait(jobs ...*job) {
 	err := s.Wait(context.Background())
 	explore.Assert(err == nil, "Wait: %v", err)

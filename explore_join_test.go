@@ -51,6 +51,14 @@ func TestExploreJoin(t *testing.T) {
 			c.assertOnce()
 		})
 	})
+	// Looking for its invitation, the caller takes out a task and puts it back.
+	t.Run("beside a task", func(t *testing.T) {
+		check(t, 0, func(s *scene) {
+			c := make(tally, 1)
+			Join(s.Pool, func() { s.submit(nil) }, c.part(0))
+			c.assertOnce()
+		})
+	})
 	t.Run("panic", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
 			c, bad := make(tally, 2), explore.Choose(2)

@@ -143,6 +143,20 @@ func (s *scene) assertRoom(n int) {
 	})
 }
 
+// assertAllExpire asserts that two expiry periods leave the quiet pool with no
+// worker and no timer.
+func (s *scene) assertAllExpire() {
+	explore.Settle()
+	explore.Calmly(func() {
+		for range 2 {
+			explore.Fire()
+			explore.Settle()
+		}
+		explore.Assert(s.Running() == 0, "an idle worker did not expire")
+		explore.Assert(!explore.Fire(), "a pool without workers keeps a timer")
+	})
+}
+
 // end checks the promises once nothing more can happen, and releases the pool.
 func (s *scene) end() {
 	explore.Settle()

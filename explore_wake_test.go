@@ -79,15 +79,7 @@ func TestExploreExpiryAgainstSubmit(t *testing.T) {
 		checkOn(t, explore.Config{Timers: true}, 2, func(s *scene) {
 			s.warm(1)
 			s.submit(nil)
-			explore.Settle()
-			explore.Calmly(func() {
-				for range 3 {
-					explore.Fire()
-					explore.Settle()
-				}
-				explore.Assert(s.Running() == 0, "an idle worker did not expire")
-				explore.Assert(!explore.Fire(), "a pool without workers keeps a timer")
-			})
+			s.assertAllExpire()
 		})
 	})
 }

@@ -64,7 +64,7 @@ func (r *run) switchTo(next *thread) {
 // successor decides which thread takes the next step. If running is set, the
 // caller could, and picking another preempts it.
 func (r *run) successor(running bool) *thread {
-	r.wake()
+	settled := r.wake()
 	free := r.ready
 	for s := r.yielded; s != 0; s = s.rest() {
 		t := &r.threads[s.first()]
@@ -78,7 +78,7 @@ func (r *run) successor(running bool) *thread {
 	if running {
 		d.free = only(r.self.id)
 	}
-	if r.cfg.Timers {
+	if r.cfg.Timers && !settled {
 		d.all |= r.timers
 	}
 	d.fair = free | d.all&r.timers
@@ -97,19 +97,21 @@ func (r *run) successor(running bool) *thread {
 }
 
 // wake readies the threads that wait for something other than an operation,
-// and fails the run if that leaves nobody ready.
-func (r *run) wake() {
+// and fails the run if that leaves nobody ready. It reports whether they are
+// those in Settle, which no timer may then get ahead of.
+func (r *run) wake() (settled bool) {
 	for s := r.polling &^ r.ready; s != 0; s = s.rest() {
 		if closed(r.threads[s.first()].done) {
 			r.ready |= only(s.first())
 		}
 	}
-	if r.ready == 0 {
+	if settled = r.ready == 0; settled {
 		r.ready, r.settling = r.settling, 0
 	}
 	if r.ready == 0 {
 		r.fail("deadlock: every goroutine is blocked")
 	}
+	return settled
 }
 
 func closed(done <-chan struct{}) bool {

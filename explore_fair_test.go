@@ -1,0 +1,76 @@
+//go:build explore
+
+package forage
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/forage/forage/internal/explore"
+)
+
+// A task resubmits itself until a queued one has run, on the only worker that
+// the pool has left. If the queued one starves, the run never ends.
+func TestExploreNoTaskStarves(t *testing.T) {
+	behindSpinner := func(name string, queue func(s *scene, stop func())) {
+		t.Run(name, func(t *testing.T) {
+			check(t, 2, func(s *scene) {
+				held := s.hold(1)
+				var stopped explore.Bool
+				var spin func()
+				spin = func() {
+					explore.Advance(time.Millisecond) // so that the worker yields
+					if !stopped.Load() {
+						explore.Assert(s.Submit(spin) == nil, "the backlog refused a task")
+					}
+				}
+				s.submit(spin)
+				explore.MoveTo(2) // a P that no worker visits
+				explore.Yield()
+				queue(s, func() { stopped.Store(true) })
+				explore.Settle()
+				explore.Calmly(func() { held.Arrive(); explore.Settle() })
+			}, WithBacklog(8))
+		})
+	}
+	behindSpinner("on another P", func(s *scene, stop func()) { s.submit(stop) })
+	behindSpinner("in the inject queue", func(s *scene, stop func()) {
+		explore.Assert(s.batch(context.Background(), stop) == nil, "the backlog refused a task")
+	})
+	behindSpinner("in the overflow queue", func(s *scene, stop func()) {
+		explore.Calmly(func() {
+			s.submit(stop)
+			for range ringSize[func()]() {
+				s.submit(nil)
+			}
+		})
+	})
+}
+
+// A waiter whose patience has ended may lose the slot that is being freed to a
+// newcomer, but not the one after that, though the baton is still out.
+func TestExploreNoWaiterStarves(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := s.hold(1)
+		var served explore.Bool
+		s.block(func() { s.submit(nil) })
+		s.block(func() { s.submit(func() { served.Store(true) }) })
+		explore.Advance(2 * patience)
+		held.Arrive()
+		for range 2 {
+			s.submit(nil)
+		}
+		s.submit(func() { explore.Assert(served.Load(), "a starving waiter was overtaken again and again") })
+	})
+}
+
+func TestExploreBlockedAreServedInOrder(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		held := s.hold(1)
+		var first explore.Bool
+		s.block(func() { s.submit(func() { first.Store(true) }) })
+		s.block(func() { s.submit(func() { explore.Assert(first.Load(), "a waiter was overtaken by the next") }) })
+		held.Arrive()
+	})
+}

@@ -1,0 +1,56 @@
+package main
+
+// A bug is a small edit that a careless change to the scheduler might make.
+type bug struct {
+	name         string
+	scenario     string // the test that must catch it, without "TestExplore"
+	file         string
+	right, wrong string // right occurs once in file
+}
+
+var bugs = []bug{
+	// Waking and parking workers.
+	{"no-recheck-before-parking", "ParkAgainstSubmit", "idle.go",
+		"c.recheck() // This may", "// This may"},
+	{"no-successor-woken", "Barrier", "search.go",
+		"} else if searched {", "} else if false {"},
+	{"no-recheck-after-panic", "Panic", "worker.go",
+		"c.freed()\n\tc.recheck()", "c.freed()"},
+	{"sleepers-before-workers", "ExpiryAgainstSubmit", "idle.go",
+		"c.resign(int64(n))\n\t\tl.counts.Add(int64(-n) * oneSleeper)",
+		"l.counts.Add(int64(-n) * oneSleeper)\n\t\tc.resign(int64(n))"},
+	{"silent-put-back", "Join", "join.go",
+		"c.notify() // The last", "// The last"},
+
+	// Admission and blocked submitters.
+	{"closed-apart-from-admit", "ReleaseAgainstSubmit", "lifecycle.go",
+		"c.shutAll()\n\tc.closed.Store(true)", "c.closed.Store(true)"},
+	{"shrink-keeps-permits", "Tune", "lifecycle.go",
+		"c.shutAll()\n\tc.resize(size)", "c.resize(size)"},
+	{"wanted-after-recall", "BlockAgainstCompletion", "waiters.go",
+		"if !c.wanted.Load() {\n\t\tc.wanted.Store(true)\n\t}", "defer c.wanted.Store(true)"},
+	{"cancel-drops-baton", "Cancel", "waiters.go",
+		"if w.baton {", "if w.baton && ctx.Err() == nil {"},
+	{"cancel-beats-admission", "Cancel", "waiters.go",
+		"w.Park() //", "w.Park()\n\t\t\tw.err = ctx.Err() //"},
+	{"waiters-never-late", "NoWaiterStarves", "waiters.go",
+		"late := c.clock.Now() >= w.due", "late := false"},
+	{"watched-after-test", "Wait", "watch.go",
+		"c.watched.Store(true)\n\tif met() {", "done := met()\n\tc.watched.Store(true)\n\tif done {"},
+	{"backlog-ignores-shrink", "Backlog", "worker.go",
+		"c.crowded.Load() && c.giveUp(task)", "false"},
+
+	// Queues.
+	{"slot-read-before-claim", "Deque", "deque.go",
+		"h, busy := victim.grab(min(limit, d.room(d.load())+1))",
+		"early := *victim.slot(victim.load().head())\n\tdefer func() { task = early }()\n\t" +
+			"h, busy := victim.grab(min(limit, d.room(d.load())+1))"},
+	{"push-over-held-slots", "Deque", "deque.go",
+		"w.len() - w.held()", "w.len()"},
+	{"pop-forgets-the-thief", "Deque", "deque_generic.go",
+		"oneHead - oneLen + oneHeld", "oneHead - oneLen"},
+	{"neglected-deque", "NoTaskStarves", "worker.go",
+		"if victim != nil {", "if victim != nil && false {"},
+	{"store-into-spoilt-cell", "TwoConsumers", "internal/faa/faa.go",
+		"s.cells[i].CompareAndSwap(nil, item)", "s.cells[i].Store(item); true"},
+}
