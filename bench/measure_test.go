@@ -36,21 +36,21 @@ func TestWorkloadsRunAsManyTasksAsTheyReport(t *testing.T) {
 
 func TestALostTaskHangsAndADoubledOnePanics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var tasks []func()
+		tasks := make(chan func(), 2)
 		run := flood(1, empty)(func(task func()) func() {
-			return func() { tasks = append(tasks, task) }
+			return func() { tasks <- task }
 		}, 2)
 		var ended atomic.Bool
 		go func() { run(); ended.Store(true) }()
-		synctest.Wait()
+		first, second := <-tasks, <-tasks
 
-		tasks[0]()
+		first()
 		synctest.Wait()
 		assert.False(t, ended.Load())
-		tasks[1]()
+		second()
 		synctest.Wait()
 		assert.True(t, ended.Load())
-		assert.Panics(t, tasks[1])
+		assert.Panics(t, second)
 	})
 }
 
