@@ -20,7 +20,8 @@ func BenchmarkYieldMany(b *testing.B)            { besideAnts(b, yieldMany) }
 
 func besideAnts(b *testing.B, w workload, more ...turns.Contender) {
 	turns.Take(b, append(more,
-		w.on(b, "ants", antsPool),
+		w.on(b, "ants", antsPool(plenty)),
+		w.on(b, "ants1k", antsPool(1000)),
 		w.on(b, "tight", tight.with(shipped)),
 		w.on(b, "roomy", roomy.with(shipped)),
 	)...)

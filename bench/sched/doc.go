@@ -14,6 +14,7 @@
 //     holds while it waits. Its workers saturate as Tokio's do.
 //   - roomy has more slots than the workload has tasks.
 //
-// ants has no backlog, so it is always roomy: tasks that submit tasks would
-// deadlock it otherwise.
+// ants has no backlog, so tasks that submit tasks would deadlock a tight pool. It
+// is measured roomy, and as ants1k with 1,000 slots besides those held, which
+// spares it a goroutine for every task of a burst.
 package sched

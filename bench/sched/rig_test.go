@@ -35,10 +35,12 @@ type rig struct {
 // A maker makes a rig for a workload whose waiting tasks occupy held slots.
 type maker func(tb testing.TB, held int) *rig
 
-func antsPool(tb testing.TB, _ int) *rig {
-	p, err := ants.NewPool(plenty)
-	require.NoError(tb, err)
-	return &rig{tb: tb, pool: p}
+func antsPool(size int) maker {
+	return func(tb testing.TB, held int) *rig {
+		p, err := ants.NewPool(size + held)
+		require.NoError(tb, err)
+		return &rig{tb: tb, pool: p}
+	}
 }
 
 // A shape is a way to size a forage pool. See the package comment.
