@@ -42,7 +42,7 @@ func TestAuditSeesALoss(t *testing.T) {
 	}
 }
 
-func TestEveryAnswerIsSorted(t *testing.T) {
+func TestEveryAnswerIsCounted(t *testing.T) {
 	want := newClient("").want
 	var n atomic.Int64
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
