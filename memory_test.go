@@ -117,7 +117,7 @@ func TestMemorySubmitAndInvokeAllocateNothing(t *testing.T) {
 func TestMemoryFollowsTheTasksInFlight(t *testing.T) {
 	setProcs(t, 2)
 	eachKindLive(t, func(t *testing.T, k kind) {
-		p := k.open(t, 1000)
+		p := k.open(t, 1000, forage.WithDisablePurge(true))
 		before := liveHeap()
 		for range scaled(500_000) {
 			if err := p.Submit(nothing); err != nil {
