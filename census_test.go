@@ -1,0 +1,237 @@
+//go:build census && !explore && !purego
+
+package forage
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
+)
+
+// The census counts what a task costs in writes that Ps share and in scans of all
+// Ps:
+//
+//	go test -tags census -run Census -v .
+//
+// Counting makes tasks much slower, so whatever the pool does by the clock happens
+// more often for each task than in a normal build. Ticks are therefore fixed at the
+// interval that short tasks reach there. Yields and waiters' patience are not.
+var (
+	censusInterval = flag.Int("census.interval", maxInterval, "tasks between two ticks; 0 lets the pool adapt")
+	censusScale    = flag.Int("census.scale", 17, "count 2^n tasks for each row, 11 to 24; more reach more Ps")
+)
+
+// In steady state, no line gets this many foreign writes a task, and there are
+// fewer scans. One shared write or scan for each task would be far above.
+const censusBound = 0.25
+
+// A censusLoad runs about n tasks through submit, and waits for them.
+type censusLoad struct {
+	name   string
+	size   int
+	steady bool // the pool has room and its workers have work
+	run    func(submit func(func()), procs, n int)
+}
+
+var censusLoads = []censusLoad{
+	{"chains", 0, true, censusChains},
+	{"chains-1000", 1000, true, censusChains},
+	{"tree", 0, true, censusTree},
+	{"flood", 0, true, censusFlood},
+	{"flood-1000", 1000, false, censusFlood},
+	{"fanout-8", 1000, false, censusRequests(8)},
+	{"request", 1000, false, censusRequests(1)},
+}
+
+// censusChains keeps four tasks for each P resubmitting themselves.
+func censusChains(submit func(func()), procs, n int) {
+	var wg sync.WaitGroup
+	for range 4 * procs {
+		left := n / (4 * procs)
+		var link func()
+		link = func() {
+			if left--; left > 0 {
+				submit(link)
+			} else {
+				wg.Done()
+			}
+		}
+		wg.Add(1)
+		submit(link)
+	}
+	wg.Wait()
+}
+
+// censusTree has each task submit two.
+func censusTree(submit func(func()), _, n int) {
+	var wg sync.WaitGroup
+	wg.Add(n / 2)
+	node := wg.Done
+	for leaves := 1; leaves < n/2; leaves *= 2 {
+		child := node
+		node = func() { submit(child); submit(child) }
+	}
+	submit(node)
+	wg.Wait()
+}
+
+// censusFlood has a goroutine for each P submit as fast as it can.
+func censusFlood(submit func(func()), procs, n int) {
+	censusClients(procs, 1, n/procs, submit)
+}
+
+// censusRequests has 64 handlers each submit width tasks and wait, repeatedly.
+func censusRequests(width int) func(func(func()), int, int) {
+	return func(submit func(func()), _, n int) { censusClients(64, n/64/width, width, submit) }
+}
+
+func censusClients(clients, rounds, width int, submit func(func())) {
+	var all sync.WaitGroup
+	for range clients {
+		all.Go(func() {
+			var wg sync.WaitGroup
+			done := wg.Done
+			for range rounds {
+				wg.Add(width)
+				for range width {
+					submit(done)
+				}
+				wg.Wait()
+			}
+		})
+	}
+	all.Wait()
+}
+
+// A censusRow is the census of one load on a warm pool.
+type censusRow struct {
+	prim.Census
+	tasks   int
+	busiest int // tasks that ended on the P with the most
+}
+
+func (l censusLoad) count(t *testing.T, procs int) (r censusRow) {
+	require.True(t, 11 <= *censusScale && *censusScale <= 24, "-census.scale must be 11 to 24")
+	require.True(t, 0 <= *censusInterval && *censusInterval <= maxInterval, "-census.interval must be 0 to %d", maxInterval)
+	n := 1 << *censusScale
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
+	pool, err := NewPool(l.size, func(o *Options) { hook.Of(o).FixedInterval = *censusInterval })
+	require.NoError(t, err)
+	submit := func(task func()) {
+		if err := pool.Submit(task); err != nil {
+			panic(err) // The load would wait for ever.
+		}
+	}
+	ran := map[int]int{}
+	tally := func(sign int) {
+		require.NoError(t, pool.Wait(t.Context()))
+		for _, p := range pool.Stats().Procs {
+			ran[p.ID] += sign * int(p.Run)
+		}
+	}
+	prim.Count(func() { l.run(submit, procs, n/4) }) // Warm up at the same pace.
+	tally(-1)
+	r.Census = prim.Count(func() { l.run(submit, procs, n) })
+	tally(+1)
+	require.NoError(t, pool.ReleaseTimeout(time.Minute))
+	for _, run := range ran {
+		r.tasks, r.busiest = r.tasks+run, max(r.busiest, run)
+	}
+	require.InDelta(t, n, r.tasks, 1) // A tree is one short.
+	return r
+}
+
+func (r censusRow) each(n int) float64 { return float64(n) / float64(r.tasks) }
+
+// hottest returns the foreign writes a task to the line that has the most.
+func (r censusRow) hottest() float64 {
+	if len(r.Shared) == 0 {
+		return 0
+	}
+	return r.each(r.Shared[0].Foreign.Total())
+}
+
+const censusHeading = "load         GOMAXPROCS  Ps  writes   locks  shared foreign hottest every-P   scans"
+
+func (r censusRow) String() string {
+	var shared, foreign, everyP int
+	for _, l := range r.Shared {
+		shared += l.Writes
+		foreign += l.Foreign.Total()
+		if l.Ps == r.Ps {
+			everyP += l.Foreign.Total()
+		}
+	}
+	return fmt.Sprintf("%3d %7.3f %7.3f %7.3f %7.3f %7.3f %7.3f %7.3f", r.Ps, r.each(r.Writes), r.each(r.Locks),
+		r.each(shared), r.each(foreign), r.hottest(), r.each(everyP), r.each(r.Scans.Total()))
+}
+
+// blame names the chief sources of foreign writes and of scans.
+func (r censusRow) blame() string {
+	foreign := prim.Sites{}
+	for _, l := range r.Shared {
+		for site, n := range l.Foreign {
+			foreign[site] += n
+		}
+	}
+	var b strings.Builder
+	list := func(what string, s prim.Sites, most int) {
+		sites := slices.SortedFunc(maps.Keys(s), func(x, y string) int { return cmp.Compare(s[y], s[x]) })
+		for _, site := range sites[:min(most, len(sites))] {
+			fmt.Fprintf(&b, "\n%7.3f %-7s %s", r.each(s[site]), what, site)
+		}
+	}
+	list("foreign", foreign, 5)
+	list("scans", r.Scans, 2)
+	return b.String()
+}
+
+func TestCensus(t *testing.T) {
+	table := []string{censusHeading}
+	for _, l := range censusLoads {
+		for _, procs := range []int{2, 8, 64} {
+			t.Run(fmt.Sprintf("%s/%d", l.name, procs), func(t *testing.T) {
+				r := l.count(t, procs)
+				table = append(table, fmt.Sprintf("%-12s %10d %v", l.name, procs, r))
+				t.Log(r.blame())
+				assert.GreaterOrEqual(t, r.each(r.Writes), 2.0, "the census misses writes")
+				if l.steady {
+					assert.Less(t, r.hottest(), censusBound, "foreign writes a task to one line")
+					assert.Less(t, r.each(r.Scans.Total()), censusBound, "scans a task")
+				}
+			})
+		}
+	}
+	t.Log("counts for each task:\n" + strings.Join(table, "\n"))
+}
+
+// The bounds can fail: tasks that share a counter and scan the Ps break both.
+func TestCensusSeesASharedCounter(t *testing.T) {
+	var counter prim.Int64
+	l := censusLoad{run: func(submit func(func()), procs, n int) {
+		censusChains(func(task func()) {
+			submit(func() { counter.Add(1); prim.Scan(); task() })
+		}, procs, n)
+	}}
+	r := l.count(t, 8)
+	for tries := 1; r.each(r.busiest) > 0.5; tries++ { // One P alone shares nothing.
+		require.Less(t, tries, 50, "the tasks never spread over the Ps")
+		r = l.count(t, 8)
+	}
+	assert.Greater(t, r.hottest(), censusBound)
+	assert.Greater(t, r.each(r.Scans.Total()), censusBound)
+	assert.Regexp(t, `foreign .*TestCensusSeesASharedCounter`, r.blame())
+}
