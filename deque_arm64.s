@@ -11,17 +11,19 @@
 //	         A thief's reserve acquires, then the thief reads them.
 //	emptied  A thief clears slots, then unreserve releases them. The owner's load
 //	         of the word in Go acquires, then the owner writes them again.
-//	turn     A task ends, then claim releases its permit. The publish that spends
-//	         the permit acquires, so the next task follows the last.
+//	turn     A task ends, then claim releases its permit. The recall that takes
+//	         the permit to another P acquires, in Go, so the next task follows.
 //	wake     Publish and extend come before the caller's load of the searchers,
 //	         and claim before its load of wanted; the other side writes that word
 //	         and then loads this one. No fence is needed: Go's loads are LDAR,
 //	         which cannot pass an earlier store-release.
 //
-// Owners of one P follow each other through the Go scheduler, so claim needs no
-// acquire for the slot that it takes. The first load of each CAS loop is only a
-// guess, and is plain. The counters have one writer, and the release that follows
-// them publishes them.
+// Owners of one P follow each other through the Go scheduler, so claim and publish
+// need no acquire for the slot or the permit that they take. The first load of each
+// CAS loop is plain. Where it ends the call, a stale word is harmless: a refused
+// publish goes to admission, only the owner fills what claim found empty, and a
+// thief looks again in Go before it parks. The counters have one writer, and the
+// release that follows them publishes them.
 //
 // Nothing here writes a pointer: there is no write barrier. A loop repeats only
 // when another CPU has touched the word.
@@ -90,7 +92,7 @@ retry:
 	SUB  $const_onePermit, NEW
 
 swap:
-	SWAP(CASALD, LDAXR, STLXR)
+	SWAP(CASLD, LDXR, STLXR)
 
 done:
 	MOVD $1, TMP

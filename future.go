@@ -21,11 +21,17 @@ var errNilFunc = errors.New("forage: Async called with a nil function")
 //   - ctx.Err(), if ctx is done before f starts, and then f never does;
 //   - a [*PanicError], if f panics, which p's panic handler does not see;
 //   - [ErrGoexit], if f calls runtime.Goexit.
+//
+// The future resolves a moment before the pool's slot is free, and a cancelled one
+// keeps its place in a backlog until a worker reaches it.
 func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, error)) *Future[R] {
 	future := &Future[R]{done: make(chan struct{})}
 	if f == nil {
 		future.fail(errNilFunc)
 		return future
+	}
+	if ctx == nil {
+		ctx = context.Background()
 	}
 	// Only one of the task, the refusal and the context may resolve the future.
 	claim := func() bool { return true }
@@ -67,7 +73,7 @@ func (f *Future[R]) run(ctx context.Context, fn func(context.Context) (R, error)
 func (f *Future[R]) Wait(ctx context.Context) (R, error) {
 	select {
 	case <-f.done:
-	case <-ctx.Done():
+	case <-ctxDone(ctx):
 	}
 	select {
 	case <-f.done:

@@ -132,6 +132,7 @@ func (f *fork) attempt(lo, hi int64) (next int64) {
 		if exiting { // Our callers will not resume, so do their work here.
 			f.run(next, hi)
 			f.drain()
+			next = hi // With GODEBUG=panicnil=1, panic(nil) looks the same but resumes.
 		}
 	}()
 	for next = lo; next < hi; {
@@ -155,9 +156,12 @@ func (f *fork) wait() {
 	}
 }
 
-// invite submits help if c has room and little else to do. The second condition
-// bounds the invitations that nobody took up and retract could not reach.
+// invite submits help if a worker may start it now and c has little else to do.
+// That bounds the invitations that nobody took up and retract could not reach.
 func invite(c *core[func()], help func()) bool {
+	if c.opts.backlog > 0 && c.inFlight() >= c.size.Load() {
+		return false
+	}
 	p := c.pin()
 	p.unpin()
 	return int64(p.load().len())+c.inject.len.Load() < helpCap && c.trySubmit(help) == nil

@@ -85,10 +85,10 @@ func (m *multi[T]) Wait(ctx context.Context) error {
 				return err
 			}
 		}
-		if m.Stats().Submitted == before {
+		if s := m.Stats(); s.Submitted == before && s.Completed == before {
 			return nil
 		}
-		if err := ctx.Err(); err != nil {
+		if err := ctxErr(ctx); err != nil {
 			return err
 		}
 	}

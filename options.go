@@ -66,9 +66,10 @@ type Options struct {
 	DisablePurge bool
 
 	backlog int
-	private
+	private //lint:ignore U1000 hook.Of reaches it through its method
 }
 
+//lint:ignore U1000 the alias keeps the embedded field unexported
 type private = hook.Carrier
 
 // WithOptions replaces all earlier options, [WithBacklog] included.

@@ -38,7 +38,8 @@ func (p *Pool) Submit(task func()) error {
 
 // SubmitContext is like Submit, but stops waiting for room once ctx is done, and
 // then returns ctx.Err(). It submits nothing if ctx is done already. The context
-// has no effect on a task that has been accepted.
+// has no effect on a task that has been accepted. Here and throughout the package,
+// a nil context is one that is never done; only ReleaseContext reads it otherwise.
 func (p *Pool) SubmitContext(ctx context.Context, task func()) error {
 	return p.tally(p.submitContext(ctx, task))
 }
@@ -52,7 +53,7 @@ func (p *Pool) TrySubmit(task func()) error {
 // SubmitBatch submits tasks in order, as SubmitContext would one by one, but
 // admits and queues as many at a time as there is room for. The batch may be
 // larger than the pool. Exactly tasks[:accepted] run, and err is nil if that is
-// all of them. The pool does not keep the slice.
+// all of them, as it is for an empty batch. The pool does not keep the slice.
 func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, err error) {
 	accepted, err = p.submitBatch(ctx, tasks)
 	return accepted, p.tally(err)

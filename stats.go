@@ -26,7 +26,9 @@ func (c *core[T]) Waiting() int { return int(c.waiting.Load()) }
 
 // Stats describes a pool. It is exact if the pool is at rest. Otherwise the fields
 // are read one after another and need not add up, and Submitted may include a call
-// that is about to be refused. The counts go on across Reboot.
+// that is about to be refused. Reading it orders nothing: to use the results of
+// tasks, call Wait. The counts go on across Reboot, and include the requests for
+// help that Join and For submit.
 type Stats struct {
 	Busy    int // workers that are running a task or looking for one
 	Idle    int // workers that are parked

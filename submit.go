@@ -53,7 +53,7 @@ func (c *core[T]) submit(task T) error {
 }
 
 func (c *core[T]) submitContext(ctx context.Context, task T) error {
-	if err := ctx.Err(); err != nil {
+	if err := ctxErr(ctx); err != nil {
 		return err
 	}
 	if c.offer(task) {
@@ -83,7 +83,7 @@ func (c *core[T]) submitSlow(ctx context.Context, task T, mayWait bool) error {
 
 func (c *core[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
 	for accepted < len(tasks) {
-		if err := ctx.Err(); err != nil {
+		if err := ctxErr(ctx); err != nil {
 			return accepted, err
 		}
 		rest := tasks[accepted:]
@@ -107,4 +107,20 @@ func (c *core[T]) tally(err error) error {
 		c.rejected.Add(1)
 	}
 	return err
+}
+
+// ants accepts a nil context, so its users may pass one anywhere.
+
+func ctxErr(ctx context.Context) error {
+	if ctx == nil {
+		return nil
+	}
+	return ctx.Err()
+}
+
+func ctxDone(ctx context.Context) <-chan struct{} {
+	if ctx == nil {
+		return nil
+	}
+	return ctx.Done()
 }

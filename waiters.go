@@ -115,7 +115,7 @@ func (c *core[T]) serve(served *waitList[T]) {
 // payFor moves w to served if it can find a permit. The caller holds mu.
 func (c *core[T]) payFor(w *waiter[T], served *waitList[T]) bool {
 	if !c.wanted.Load() {
-		c.wanted.Store(true)
+		c.wanted.Swap(true) // not Store, which qemu lets a later load pass
 	}
 	if c.gather(1) < 1 {
 		return false
@@ -152,7 +152,7 @@ func (c *core[T]) serveAndUnlock() {
 
 // await blocks until w's task has been queued, or says why it never will be.
 func (c *core[T]) await(ctx context.Context, w *waiter[T]) error {
-	if !w.ParkUntil(ctx.Done()) {
+	if !w.ParkUntil(ctxDone(ctx)) {
 		if c.withdraw(w) {
 			w.err = ctx.Err()
 		} else {

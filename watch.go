@@ -18,7 +18,7 @@ type watcher struct {
 // watch waits until met reports true or ctx is done.
 func (c *core[T]) watch(ctx context.Context, met func() bool) error {
 	c.mu.Lock()
-	c.watched.Store(true)
+	c.watched.Swap(true) // not Store, which qemu lets a later load pass
 	if met() {
 		c.watched.Store(len(c.watchers) > 0)
 		c.mu.Unlock()
@@ -27,7 +27,7 @@ func (c *core[T]) watch(ctx context.Context, met func() bool) error {
 	w := &watcher{prim.NewParker(), met}
 	c.watchers = append(c.watchers, w)
 	c.mu.Unlock()
-	if w.ParkUntil(ctx.Done()) {
+	if w.ParkUntil(ctxDone(ctx)) {
 		return nil
 	}
 	c.mu.Lock()

@@ -10,8 +10,8 @@ package faa
 
 import "github.com/forage/forage/internal/prim"
 
-// A Queue holds non-nil pointers to T, which must not have size zero. The zero
-// value is an empty queue that has allocated nothing.
+// A Queue holds non-nil pointers to T. The zero value is an empty queue that has
+// allocated nothing.
 type Queue[T any] struct {
 	head prim.Pointer[segment[T]] // consumers advance it; the first producer sets it
 	tail prim.Pointer[segment[T]] // producers advance it; it may lag, even behind head
