@@ -23,10 +23,6 @@ declare -A bit=([acquire]=1 [release]=2 [afterRelease]=4)
 ops=(publish claim reserve unreserve extend load)
 declare -A strength=([load]=$((bit[acquire] | bit[afterRelease])))
 
-# Orderings that the assembly may have but no scenario needs. Only a proc's owner
-# adds permits to it, so the publish that spends one has nothing to acquire.
-spare=" publish:acquire "
-
 # Prints a line for each function: its name, then its atomic and ordered
 # instructions with the macros expanded. A plain store to the word counts too.
 instructions() {
@@ -71,15 +67,8 @@ for op in "${ops[@]}"; do
 		((strength[$op] & bit[$ordering])) || continue
 		status=0
 		"$work/model" $(arguments "$op" "$ordering") >"$work/out" || status=$?
-		if ((status == 1)); then
-			verdict="caught by$(awk '/^FAIL/ { printf " %s", $2 }' "$work/out")"
-		elif ((status != 0)); then
-			die "the model crashed on $op without $ordering (status $status)"
-		elif [[ $spare == *" $op:$ordering "* ]]; then
-			verdict="not needed"
-		else
-			die "$op without $ordering was not caught: it is needless, or a scenario is missing"
-		fi
-		printf '%-28s %s\n' "$op without $ordering" "$verdict"
+		((status != 0)) || die "$op without $ordering was not caught: it is needless, or a scenario is missing"
+		((status == 1)) || die "the model crashed on $op without $ordering (status $status)"
+		printf '%-26s caught by%s\n' "$op without $ordering" "$(awk '/^FAIL/ { printf " %s", $2 }' "$work/out")"
 	done
 done
