@@ -26,8 +26,7 @@ func TestCensusKeepsTheLayout(t *testing.T) {
 	sameLayout[Mutex, sync.Mutex](t)
 }
 
-// onP calls f while pinned to P id. Each goroutine that finds itself on another P
-// stays there until then, so that the next must go elsewhere.
+// onP calls f while pinned to P id, by keeping every P busy until one is that P.
 func onP(id int, f func()) {
 	var (
 		done atomic.Bool
@@ -61,8 +60,8 @@ func TestCensusIsExact(t *testing.T) {
 			first.Add(1)
 			first.Store(5)
 			first.CompareAndSwap(0, 1)
-			first.Load()
 			mu.Lock()
+			first.Load()
 			mu.Unlock()
 		})
 		onP(1, func() {
