@@ -16,23 +16,25 @@ import (
 	"github.com/forage/forage"
 )
 
-// BenchmarkPinning compares an ordinary pool with a node's. One caller hands
-// over some empty tasks, waits for them, and repeats.
+// BenchmarkPinning compares an ordinary pool with a node's, each with a backlog
+// and one worker for each CPU of the node. One caller hands over some empty
+// tasks, waits for them, and repeats.
 func BenchmarkPinning(b *testing.B) {
 	topo := discovered(b)
 	if !topo.Pinning() {
 		b.Skip("pinning is not in effect")
 	}
+	node := firstRunnable(topo)
+	size, backlog := len(node.CPUs), forage.WithBacklog(256)
 	for _, batch := range []int{1, 16, 256} {
-		size := max(batch, runtime.GOMAXPROCS(0))
 		b.Run(fmt.Sprintf("batch=%d/pool=ordinary", batch), func(b *testing.B) {
-			p, err := forage.NewPool(size)
+			p, err := forage.NewPool(size, backlog)
 			require.NoError(b, err)
 			roundTrips(b, p, batch)
 			require.NoError(b, p.ReleaseTimeout(patience))
 		})
 		b.Run(fmt.Sprintf("batch=%d/pool=pinned", batch), func(b *testing.B) {
-			roundTrips(b, newPools(b, topo, size).All()[0], batch)
+			roundTrips(b, newPools(b, topo, size, backlog).All()[0], batch)
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestBufferIsZeroedWritableAndFreedOnce(t *testing.T) {
 	topo := discovered(t)
-	node := firstRunnable(topo)
+	node := firstRunnable(topo).ID
 	for _, size := range []int{1, 4096, 100_001} {
 		buf, err := topo.Alloc(node, size)
 		require.NoError(t, err)

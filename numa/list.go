@@ -112,11 +112,6 @@ func contains(ids []int, id int) bool {
 	return found
 }
 
-// without returns the ids that are not among the increasing others.
-func without(ids, others []int) []int {
-	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return contains(others, id) })
-}
-
 // within returns the ids that are among the increasing others.
 func within(ids, others []int) []int {
 	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return !contains(others, id) })

@@ -159,3 +159,10 @@ func (p *Pool) ReleaseContext(ctx context.Context) error { return p.inner.Releas
 
 // Reboot opens a released pool again, as [forage.Pool.Reboot] does.
 func (p *Pool) Reboot() { p.inner.Reboot() }
+
+// call runs a task. A nil one does nothing, as in any pool.
+func call(task func()) {
+	if task != nil {
+		task()
+	}
+}

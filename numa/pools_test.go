@@ -32,8 +32,8 @@ func newPools(t testing.TB, topo *Topology, size int, options ...forage.Option) 
 	return pools
 }
 
-func firstRunnable(topo *Topology) int {
-	return topo.nodes[slices.IndexFunc(topo.nodes, func(n Node) bool { return len(n.CPUs) > 0 })].ID
+func firstRunnable(topo *Topology) Node {
+	return topo.nodes[slices.IndexFunc(topo.nodes, func(n Node) bool { return len(n.CPUs) > 0 })]
 }
 
 // onPaper has nodes 0 and 8 with CPUs and node 255 without, and does not pin.

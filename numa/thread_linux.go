@@ -172,3 +172,8 @@ func forbidden(cpus []int) error {
 func pinError(cpus []int, cause error) error {
 	return fmt.Errorf("%w for CPUs [%s]: %w", ErrPinFailed, formatList(cpus), cause)
 }
+
+// without returns the ids that are not among the increasing others.
+func without(ids, others []int) []int {
+	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return contains(others, id) })
+}

@@ -5,6 +5,7 @@ package numa
 import (
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -72,6 +73,9 @@ func TestGuestTopology(t *testing.T) {
 func TestGuestLopsidedLoad(t *testing.T) {
 	const total, batch, singles, pages = 100_000, 900, 100, 1024
 	topo := discovered(t)
+	if strings.HasSuffix(os.Getenv(wantEnv), "no pinning") {
+		t.Skip("needs sysfs")
+	}
 	pools := newPools(t, topo, 4, forage.WithBacklog(2*batch), forage.WithDisablePurge(true))
 	members := pools.All()
 

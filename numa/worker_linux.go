@@ -61,16 +61,6 @@ func (g *guard) run(task func()) {
 	call(task)
 }
 
-// probe reports whether a thread can be pinned to some CPU of the node.
-func (g *guard) probe() error {
-	p := openPin(true)
-	defer p.close()
-	if _, err := p.confine(g.node.CPUs); err != nil {
-		return pinError(g.node.CPUs, err)
-	}
-	return nil
-}
-
 // open pins a worker that holds no pin.
 func (w *worker) open() {
 	w.pin = openPin(false)

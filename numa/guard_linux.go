@@ -53,9 +53,12 @@ func (g *guard) check() error {
 	return nil
 }
 
-// call runs a task. A nil one does nothing, as in any pool.
-func call(task func()) {
-	if task != nil {
-		task()
+// probe reports whether a thread can be pinned to some CPU of the node.
+func (g *guard) probe() error {
+	p := openPin(true)
+	defer p.close()
+	if _, err := p.confine(g.node.CPUs); err != nil {
+		return pinError(g.node.CPUs, err)
 	}
+	return nil
 }
