@@ -30,8 +30,12 @@ func TestExploreReleaseAgainstSubmit(t *testing.T) {
 						explore.Assert(!drained.Load(), "a task runs after ReleaseContext")
 					}).want(nil, ErrPoolClosed)
 				})
-				s.drain()
-				drained.Store(true)
+				if explore.Choose(2) == 0 {
+					s.Release()
+				} else {
+					s.drain()
+					drained.Store(true)
+				}
 				s.offer(s.Submit, nil).want(ErrPoolClosed)
 			})
 		})

@@ -78,7 +78,7 @@ func (l *ledger) close() {
 func TestExploreDeque(t *testing.T) {
 	with := func(name string, play func(l *ledger, owner, a, b *deque[int])) {
 		t.Run(name, func(t *testing.T) {
-			exploretest.Check(t, explore.Config{}, func() {
+			exploretest.Check(t, explore.Config{AfterWrites: true}, func() {
 				l := new(ledger)
 				play(l, l.newDeque(), l.newDeque(), l.newDeque())
 				l.close()

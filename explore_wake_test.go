@@ -70,7 +70,9 @@ func TestExploreExpiryAgainstSubmit(t *testing.T) {
 	t.Run("due", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			s.warm(1)
-			explore.Calmly(func() { explore.Fire(); explore.Settle() }) // the next one expires it
+			if explore.Choose(2) == 1 { // Either of two firings may be the one.
+				explore.Calmly(func() { explore.Fire(); explore.Settle() })
+			}
 			explore.Fire()
 			s.submit(nil)
 		}, WithNonblocking(true))
@@ -91,6 +93,12 @@ func TestExplorePanic(t *testing.T) {
 			s.submit(nil)
 			s.assertRoom(1)
 		}, WithPanicHandler(func(v any) { explore.Assert(v == "boom", "the handler got %v", v) }))
+	})
+	t.Run("queued task", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			s.submit(func() { panic("boom") })
+			s.submit(nil)
+		}, WithBacklog(1), WithPanicHandler(func(any) {}))
 	})
 	t.Run("handler resubmits", func(t *testing.T) {
 		var resubmit func()

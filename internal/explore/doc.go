@@ -36,8 +36,8 @@
 // # Limits
 //
 // Memory is sequentially consistent. Plain loads and stores are not points:
-// they happen together with the operation before them, except in the random
-// phase, which also stops goroutines straight after a write.
+// they happen together with the operation before them, except in runs that also
+// stop goroutines straight after a write (see Config.AfterWrites).
 //
 // One search runs at a time in a process. The goroutines of a failed run are
 // abandoned, because unwinding them would run the program's deferred calls.

@@ -33,6 +33,7 @@ func (r *run) wrote(o *object) {
 	r.write(o)
 	if r.late {
 		r.point("(after the write)")
+		r.observe(0)
 	}
 }
 

@@ -15,6 +15,10 @@ type Config struct {
 	// Timers lets a timer fire at any point. Without it only Fire fires them.
 	Timers bool
 
+	// AfterWrites gives the exhaustive phase a point after each write as well, for
+	// code that hands plain memory over. Half the random runs always have those.
+	AfterWrites bool
+
 	// Bound is the most preemptions in the exhaustive phase; -1 skips the phase.
 	Bound int
 
@@ -121,8 +125,8 @@ func (s *search) exhaust() {
 				return
 			}
 			s.Runs++
-			if !s.passes(chooser{script: picks, frontier: f}) {
-				s.report(schedule{picks: picks})
+			if !s.passes(chooser{script: picks, late: s.cfg.AfterWrites, frontier: f}) {
+				s.report(schedule{picks, s.cfg.AfterWrites})
 				return
 			}
 		}

@@ -44,6 +44,14 @@ func staircase(n int64) func() {
 	}
 }
 
+func earlyPublish() {
+	var published explore.Bool
+	var data int
+	together(func() { published.Store(true); data = 1 }, func() {
+		explore.Assert(!published.Load() || data == 1, "published too early")
+	})
+}
+
 var faulty = []struct {
 	name        string
 	cfg         explore.Config
@@ -53,6 +61,7 @@ var faulty = []struct {
 }{
 	{name: "lost update", preemptions: 1, message: "lost an update", main: lostUpdate},
 	{name: "two preemptions", preemptions: 2, message: "reached the top", main: staircase(2)},
+	{name: "plain store", cfg: explore.Config{AfterWrites: true}, preemptions: 1, message: "too early", main: earlyPublish},
 	{name: "lock order", preemptions: 1, message: "deadlock", main: func() {
 		var a, b explore.Mutex
 		both := func(x, y *explore.Mutex) func() {
@@ -206,13 +215,6 @@ func TestPassesSoundPrograms(t *testing.T) {
 }
 
 func TestRandomPhaseGoesDeeper(t *testing.T) {
-	earlyPublish := func() {
-		var published explore.Bool
-		var data int
-		together(func() { published.Store(true); data = 1 }, func() {
-			explore.Assert(!published.Load() || data == 1, "published too early")
-		})
-	}
 	for _, main := range []func(){staircase(3), earlyPublish} {
 		cfg := explore.Config{Bound: 2, Random: 20_000}
 		res := explore.Search(cfg, main)

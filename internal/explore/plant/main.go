@@ -110,14 +110,18 @@ func passesUnchanged(dir string, chosen []bug) error {
 	for _, b := range chosen {
 		scenarios = append(scenarios, b.pattern())
 	}
-	if out, err := test(dir, "-short", "-run", strings.Join(scenarios, "|"), ".", "./internal/faa"); err != nil {
+	if out, err := goTest(dir, "-short", "-run", strings.Join(scenarios, "|"), ".", "./internal/faa"); err != nil {
 		return fmt.Errorf("the scenarios fail with no bug planted: %w\n%s", err, out)
 	}
 	return nil
 }
 
-func test(dir string, args ...string) (string, error) {
-	cmd := exec.Command("go", append([]string{"test", "-tags=explore", "-trimpath", "-vet=off", "-failfast", "-timeout=5m"}, args...)...)
+func goTest(dir string, args ...string) (string, error) {
+	return command(dir, "go", append([]string{"test", "-tags=explore", "-trimpath", "-vet=off"}, args...)...)
+}
+
+func command(dir, name string, args ...string) (string, error) {
+	cmd := exec.Command(name, args...)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "GOWORK=off")
 	out, err := cmd.CombinedOutput()
@@ -141,9 +145,16 @@ func (b bug) try(dir string) (verdict string, err error) {
 	if err := os.WriteFile(file, []byte(strings.Replace(string(source), b.right, b.wrong, 1)), 0o600); err != nil {
 		return "", err
 	}
+	return b.hunt(dir)
+}
 
-	pkg := "./" + filepath.ToSlash(filepath.Dir(b.file))
-	out, err := test(dir, "-run", b.pattern(), pkg)
+// hunt runs the scenario on the code in dir, and replays the failure.
+func (b bug) hunt(dir string) (verdict string, err error) {
+	tests := filepath.Join(dir, "planted.exe")
+	if out, err := goTest(dir, "-c", "-o", tests, "./"+filepath.ToSlash(filepath.Dir(b.file))); err != nil {
+		return "", fmt.Errorf("it does not compile: %w\n%s", err, out)
+	}
+	out, err := command(dir, tests, "-test.failfast", "-test.timeout=5m", "-test.run", b.pattern())
 	if err == nil {
 		return "", fmt.Errorf("%s passes", b.pattern())
 	}
@@ -152,13 +163,15 @@ func (b bug) try(dir string) (verdict string, err error) {
 		return "", fmt.Errorf("the test failed without the explorer's report:\n%s", out)
 	}
 	runs, random, message, scenario, schedule := m[1], m[2], m[3], m[4], m[5]
-	if out, err := test(dir, "-run", scenario, pkg, "-explore.replay", schedule); err == nil || !strings.Contains(out, message) {
+	if out, err := command(dir, tests, "-test.run", scenario, "-explore.replay", schedule); err == nil || !strings.Contains(out, message) {
 		return "", fmt.Errorf("schedule %s does not reproduce %q:\n%s", schedule, message, out)
 	}
 	if random != "0" {
 		runs = random + " at random"
 	}
-	return fmt.Sprintf("%s, schedule %s: %s", strings.Trim(scenario, "^$"), runs, message), nil
+	return fmt.Sprintf("%s, schedule %s: %.70s", strings.Trim(scenario, "^$"), runs, message), nil
 }
 
-func (b bug) pattern() string { return "^TestExplore" + b.scenario + "$" }
+func (b bug) pattern() string {
+	return "^TestExplore" + strings.ReplaceAll(b.scenario, "/", "$/^") + "$"
+}
