@@ -69,7 +69,10 @@ func requireNoAllocation(t *testing.T, burst int, done *atomic.Int64, submit fun
 	if raceBuild {
 		t.Skip("under the race detector a sync.Pool drops items at random")
 	}
-	const tasks = 4096
+	tasks := 4096
+	if testing.Short() {
+		tasks = 1024
+	}
 	work := func() {
 		for range tasks / burst {
 			want := done.Load() + int64(burst)
@@ -86,7 +89,7 @@ func requireNoAllocation(t *testing.T, burst int, done *atomic.Int64, submit fun
 	work()
 	// A round may still start a worker, or use a P for the first time.
 	_, objects := leastAllocated(work)
-	require.Less(t, objects, uint64(tasks/256), "objects allocated for %d tasks", tasks)
+	require.Less(t, objects, uint64(16), "objects allocated for %d tasks", tasks)
 }
 
 func TestMemorySubmitAndInvokeAllocateNothing(t *testing.T) {

@@ -104,24 +104,36 @@ func TestBlockedSubmittersAreServedInArrivalOrder(t *testing.T) {
 	})
 }
 
-// The rival wakes at each instant at which the slot is freed.
+// A stalling context holds up the goroutine that is about to wait on it, as a
+// busy machine might.
+type stalling struct {
+	context.Context
+	at *gate
+}
+
+func (s stalling) Done() <-chan struct{} {
+	s.at.task()
+	return s.Context.Done()
+}
+
+// The submitter ahead in the line is slow to wake, which gives later callers
+// their chance.
 func TestBlockedSubmitterIsOvertakenForAMillisecondAtMost(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		const step = 100 * time.Microsecond
 		p := k.open(t, 1)
-		nap := func() { time.Sleep(step) }
-		for range 20 {
-			require.NoError(t, p.Submit(nap))
-			waiter := beginSubmit(p, nothing)
-			for start := time.Now(); !waiter.done.Load(); {
-				require.LessOrEqual(t, time.Since(start), time.Millisecond+2*step)
-				nap()
-				for i := 0; i < 100 && p.TrySubmit(nap) != nil; i++ {
-					runtime.Gosched()
-				}
+		g := occupy(t, p, 1)
+		slow := stalling{t.Context(), newGate(t)}
+		begin(func() error { return p.SubmitContext(slow, nothing) })
+		waiter := beginSubmit(p, nothing)
+		require.Equal(t, 2, p.Waiting())
+		g.let(1)
+		for start := time.Now(); !waiter.done.Load(); time.Sleep(step) {
+			require.LessOrEqual(t, time.Since(start), time.Millisecond+2*step)
+			for range 200 {
+				_ = p.TrySubmit(nothing)
 				synctest.Wait()
 			}
-			drain(t, p)
 		}
 	})
 }
