@@ -128,6 +128,9 @@ func closed(done <-chan struct{}) bool {
 func (r *run) choose(free, all set) int {
 	v := r.decide(decision{free: free, all: all, fair: all})
 	r.observe(uint64(v))
+	if r.trace != nil && !free.has(v) {
+		r.trace.diverted(r.self.id, v)
+	}
 	return v
 }
 

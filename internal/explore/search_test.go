@@ -240,6 +240,12 @@ func TestTraceNamesThePreemption(t *testing.T) {
 	assert.Less(t, strings.Count(f.Trace, "\n"), strings.Count(f.Steps, "\n"))
 }
 
+func TestTraceNamesTheChoice(t *testing.T) {
+	f := explore.Search(explore.Config{Bound: 1}, func() { explore.Assert(explore.Rand(3) != 2, "drew 2") }).Failure
+	require.NotNil(t, f)
+	assert.Contains(t, f.Trace, "DIVERTED to P or number 2")
+}
+
 func TestReplayOfAnotherSchedule(t *testing.T) {
 	f, err := explore.Replay(explore.Config{}, "s", lostUpdate)
 	require.NoError(t, err)

@@ -16,7 +16,7 @@ type trace struct{ events []event }
 type event struct {
 	thread int
 	what   string // the operation and its callers
-	then   string // why the thread stopped before it, if it did
+	then   string // why it ends a line of the short trace, if it does
 }
 
 // note records that the running thread has reached op.
@@ -39,6 +39,12 @@ func (tr *trace) handOver(preempted bool) {
 	case e.what != "exit":
 		e.then = "waits in "
 	}
+}
+
+// diverted records that a thread's Pin or Rand did not give the default.
+func (tr *trace) diverted(thread, v int) {
+	tr.add(thread, fmt.Sprintf("P or number %d", v))
+	tr.events[len(tr.events)-1].then = "DIVERTED to "
 }
 
 // callers names the innermost frames that are the program's own.
