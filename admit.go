@@ -28,12 +28,12 @@ type admission[T any] struct {
 	mu     prim.Mutex
 	limit  int64      // size plus backlog
 	lent   prim.Int64 // permits in flight or on procs; above limit after shrinking
-	cursor int        // the proc last asked for its permits
+	cursor int        // the rank of the proc to ask for permits first
 	open   bool       // some proc may not be shut
 
 	waiters waitList[T]
 	waiting prim.Int64 // length of waiters
-	due     prim.Int64 // when overtaking the first waiter must stop; 0 if there is none
+	due     prim.Int64 // when overtaking the first waiter must stop; 0 if nobody may
 	baton   bool       // a waiter has been woken, and will serve the next
 
 	watchers []*watcher
@@ -58,13 +58,19 @@ func (c *core[T]) resize(size int) {
 func (c *core[T]) admit(n int, first T, mayWait bool) (paid int, w *waiter[T], err error) {
 	var served waitList[T]
 	c.mu.Lock()
-	if c.closed.Load() {
+	mayWait = mayWait && c.roomToWait()
+	switch {
+	case c.closed.Load():
 		err = ErrPoolClosed
-	} else if paid = c.draw(n, &served); paid == 0 {
-		if mayWait && c.roomToWait() {
+	case mayWait && c.wanted.Load():
+		w = c.enlist(first) // Completions are serving the line already.
+	case mayWait:
+		if paid = c.draw(n, &served); paid == 0 {
 			w = c.enlist(first)
 			c.serve(&served)
-		} else {
+		}
+	default:
+		if paid = c.draw(n, &served); paid == 0 {
 			// While procs are open, a permit can appear behind our scan as another
 			// is spent ahead of it. Once they are shut, none found means none.
 			c.shutAll()
@@ -122,11 +128,11 @@ func (c *core[T]) gather(want int64) int64 {
 	}
 	room, procs := before, c.scan()
 	for range procs {
-		if c.cursor++; c.cursor >= len(procs) {
-			c.cursor = 0
-		}
 		if room += procs[c.cursor].recall(); room >= want {
 			break
+		}
+		if c.cursor++; c.cursor == len(procs) {
+			c.cursor = 0
 		}
 	}
 	if room != before {

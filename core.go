@@ -36,6 +36,8 @@ package forage
 // or while pinned.
 
 import (
+	_ "sync/atomic" // see package prim
+
 	"github.com/forage/forage/internal/faa"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"

@@ -54,29 +54,39 @@ type sleeper struct {
 	dismissed bool // written before Unpark: exit instead of searching
 }
 
+func (l *idleList) searching() bool { return uint32(l.counts.Load()) != 0 }
+
 // notify follows every step that makes a task visible in a queue.
 func (c *core[T]) notify() {
-	if counts := c.idle.counts.Load(); uint32(counts) == 0 {
-		c.wake(counts)
+	if !c.idle.searching() {
+		c.wake()
 	}
 }
 
 // recheck follows every step that may leave the pool without a searcher.
 func (c *core[T]) recheck() {
-	if uint32(c.idle.counts.Load()) == 0 && c.anyQueued() {
-		c.notify()
+	if c.mayWake() && c.anyQueued() {
+		c.wake()
 	}
 }
 
-// wake makes one more worker a searcher. The caller saw none in counts.
-func (c *core[T]) wake(counts int64) {
-	l := &c.idle
-	if counts == 0 && l.workers.Load() >= c.startable(c.lent.Load()) {
+// mayWake reports whether there is no searcher, and perhaps could be one.
+func (c *core[T]) mayWake() bool {
+	if counts := c.idle.counts.Load(); counts != 0 {
+		return uint32(counts) == 0
+	}
+	return c.idle.workers.Load() < c.startable(c.lent.Load())
+}
+
+// wake makes a worker a searcher, unless there is one or none is needed.
+func (c *core[T]) wake() {
+	if !c.mayWake() {
 		return
 	}
+	l := &c.idle
 	l.mu.Lock()
 	switch n := len(l.sleepers); {
-	case uint32(l.counts.Load()) != 0:
+	case l.searching():
 		l.mu.Unlock()
 	case n > 0:
 		s := take(&l.sleepers[n-1])

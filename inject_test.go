@@ -60,10 +60,10 @@ func TestTickFairnessBound(t *testing.T) {
 		if task != local {
 			left--
 		} else if left > 0 {
-			assert.NoError(t, c.submit(local))
+			assert.NoError(t, c.trySubmit(local))
 		}
 	})
-	require.NoError(t, c.submit(local))
+	require.NoError(t, c.trySubmit(local))
 	require.NoError(t, c.Wait(context.Background()))
 
 	longest, run := 0, 0
@@ -87,13 +87,13 @@ func TestLIFOBound(t *testing.T) {
 	)
 	c = oneWorker(t, maxInterval, func(task int) {
 		if order = append(order, task); len(order) == 1 {
-			assert.NoError(t, c.submit(old))
+			assert.NoError(t, c.trySubmit(old))
 		}
 		if task == chain && len(order) < 6 {
-			assert.NoError(t, c.submit(chain))
+			assert.NoError(t, c.trySubmit(chain))
 		}
 	})
-	require.NoError(t, c.submit(chain))
+	require.NoError(t, c.trySubmit(chain))
 	require.NoError(t, c.Wait(context.Background()))
 	assert.Equal(t, []int{chain, chain, chain, chain, old, chain}, order)
 }
@@ -110,11 +110,11 @@ func TestOverflowMovesHalves(t *testing.T) {
 			return
 		}
 		for _, task := range upTo(256 + 128 + 1) {
-			assert.NoError(t, c.submit(task))
+			assert.NoError(t, c.trySubmit(task))
 		}
 		stats = c.Stats()
 	})
-	require.NoError(t, c.submit(0))
+	require.NoError(t, c.trySubmit(0))
 	require.NoError(t, c.Wait(context.Background()))
 	assert.EqualValues(t, 256, stats.Procs[0].Overflowed)
 	assert.Equal(t, 129, stats.Procs[0].Depth)
@@ -141,10 +141,10 @@ func TestTickVisitsNeglectedProcs(t *testing.T) {
 			assert.True(t, c.addProc(99).push(stranded, false))
 		}
 		if turns < 1000 {
-			assert.NoError(t, c.submit(busy))
+			assert.NoError(t, c.trySubmit(busy))
 		}
 	})
-	require.NoError(t, c.submit(busy))
+	require.NoError(t, c.trySubmit(busy))
 	require.NoError(t, c.Wait(context.Background()))
 	assert.True(t, found)
 	assert.LessOrEqual(t, turns, 30, "two procs take three ticks at most")

@@ -179,7 +179,7 @@ func retract(c *core[func()], help func()) {
 	}
 	p.unpin()
 	if ours {
-		c.freed()
+		c.freed(p)
 	} else if ok {
 		c.notify() // The last searcher may have looked while task was out.
 	}

@@ -33,7 +33,10 @@ func call(task func()) {
 // A task that submits to its own full pool waits like any other caller, and if
 // all tasks do so they wait forever. See [Pool.TrySubmit] and [Join].
 func (p *Pool) Submit(task func()) error {
-	return p.submit(task)
+	if p.offer(task) {
+		return nil
+	}
+	return p.submitWaiting(task)
 }
 
 // SubmitContext is like Submit, but stops waiting for room once ctx is done, and

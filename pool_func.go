@@ -41,7 +41,10 @@ type invoker[T any] struct {
 // Invoke calls the pool's function on a worker with a copy of arg, which may be
 // nil or zero. It waits and fails as [Pool.Submit] does.
 func (p *invoker[T]) Invoke(arg T) error {
-	return p.submit(arg)
+	if p.offer(arg) {
+		return nil
+	}
+	return p.submitWaiting(arg)
 }
 
 // InvokeContext is to Invoke as [Pool.SubmitContext] is to Submit.

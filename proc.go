@@ -10,8 +10,9 @@ import (
 // P; only the owner writes the fields below deque.
 type proc[T any] struct {
 	deque[T]
-	id int
-	_  [64]byte
+	id   int // of its P
+	rank int // its place in procTable.all
+	_    [64]byte
 
 	pace        // when to tick and to yield
 	mark uint64 // deque.submitted when the running task began
@@ -40,13 +41,21 @@ type procTable[T any] struct {
 // not block, lock, yield or panic.
 func (c *core[T]) pin() *proc[T] {
 	id := prim.Pin()
-	if byID := c.procs.Load().byID; uint(id) < uint(len(byID)) && byID[id] != nil {
-		if raceEnabled {
-			byID[id].owners.Add(1)
-		}
-		return byID[id]
+	if p := c.own(id); p != nil {
+		return p
 	}
 	return c.addProc(id)
+}
+
+// own returns the proc of P id, to which the caller is pinned, or nil if there is
+// none yet. It is the part of pin that inlines, for offer and next.
+func (c *core[T]) own(id int) (p *proc[T]) {
+	if byID := c.procs.Load().byID; uint(id) < uint(len(byID)) {
+		if p = byID[id]; raceEnabled && p != nil {
+			p.owners.Add(1)
+		}
+	}
+	return p
 }
 
 func (p *proc[T]) unpin() {
@@ -64,6 +73,7 @@ func (c *core[T]) addProc(id int) *proc[T] {
 	p.pace.init(c.settings.FixedInterval)
 	for {
 		old := c.procs.Load()
+		p.rank = len(old.all)
 		t := &procTable[T]{
 			byID: make([]*proc[T], max(len(old.byID), id+1)),
 			all:  append(slices.Clip(old.all), p),

@@ -5,8 +5,17 @@ import "github.com/forage/forage/internal/prim"
 // find returns the next task for w, parking for as long as there is none. It
 // reports false once w has resigned.
 func (c *core[T]) find(w *worker) (task T, ok bool) {
+	lingered := !w.searching && c.settings.Enter == nil && w.dry(&c.clock)
+	if lingered {
+		c.settle()
+		c.yield(w)
+	}
 	for {
 		task, n, busy := c.search()
+		if lingered {
+			lingered = false
+			w.judge(n)
+		}
 		switch {
 		case n > 0:
 			c.found(w, n > 1)
@@ -14,8 +23,7 @@ func (c *core[T]) find(w *worker) (task T, ok bool) {
 		case busy:
 			c.yield(w)
 		default:
-			c.settle()
-			if !c.park(w) {
+			if c.settle(); !c.park(w) {
 				return task, false
 			}
 		}
@@ -29,23 +37,30 @@ func (c *core[T]) find(w *worker) (task T, ok bool) {
 func (c *core[T]) search() (task T, n int, busy bool) {
 	p := c.pin()
 	p.mark, p.lifo = p.submitted.Load(), 0
-	task, ok := p.pop(false, false)
+	if p.load().len() > 0 {
+		if task, ok := p.pop(false, false); ok {
+			p.unpin()
+			return task, 1 + p.load().len(), false
+		}
+	}
+	if c.anyShared() {
+		p.unpin()
+		if task, n = c.popOverflow(); n == 0 {
+			task, n = c.popInject(len(p.slots) / 2)
+		}
+		if n > 0 {
+			return task, n, false
+		}
+		p = c.pin()
+	}
+	task, n, busy = c.stealAny(p)
 	p.unpin()
-	if ok {
-		return task, 1 + p.load().len(), false
-	}
-	if task, n = c.popOverflow(); n > 0 {
-		return task, n, false
-	}
-	if task, n = c.popInject(len(p.slots) / 2); n > 0 {
-		return task, n, false
-	}
-	return c.stealAny()
+	return task, n, busy
 }
 
 // stealAny steals from the first other proc that has tasks, from a random start.
-func (c *core[T]) stealAny() (task T, n int, busy bool) {
-	p := c.pin()
+// The caller owns p.
+func (c *core[T]) stealAny(p *proc[T]) (task T, n int, busy bool) {
 	procs := c.scan()
 	start := 0
 	if len(procs) > 2 {
@@ -55,24 +70,20 @@ func (c *core[T]) stealAny() (task T, n int, busy bool) {
 		if i += start; i >= len(procs) {
 			i -= len(procs)
 		}
-		var lost bool
-		if task, n, lost = p.stealFrom(procs[i]); n > 0 {
-			break
+		if victim := procs[i]; victim != p && victim.load().len() > 0 {
+			task, n, lost := p.stealFrom(victim)
+			if n > 0 {
+				return task, n, false
+			}
+			busy = busy || lost
 		}
-		busy = busy || lost
 	}
-	if n == 0 && !busy {
-		p.broken = true
-	}
-	p.unpin()
-	return task, n, busy
+	p.broken = true
+	return task, 0, busy
 }
 
 // stealFrom is deque.steal, counted. Only p's owner may call it.
 func (p *proc[T]) stealFrom(victim *proc[T]) (task T, n int, busy bool) {
-	if victim == p || victim.load().len() == 0 {
-		return task, 0, false
-	}
 	if task, n, busy = p.steal(&victim.deque, stealCap); n > 0 {
 		p.stolen.Add(uint64(n))
 	}
@@ -96,7 +107,7 @@ func (c *core[T]) found(w *worker, more bool) {
 
 // anyQueued reports whether some queue holds a task.
 func (c *core[T]) anyQueued() bool {
-	if c.inject.len.Load() > 0 || !c.overflow.Empty() {
+	if c.anyShared() {
 		return true
 	}
 	for _, p := range c.scan() {
@@ -106,3 +117,6 @@ func (c *core[T]) anyQueued() bool {
 	}
 	return false
 }
+
+// anyShared reports whether a shared queue holds a task.
+func (c *core[T]) anyShared() bool { return c.inject.len.Load() > 0 || !c.overflow.Empty() }

@@ -1,22 +1,34 @@
 package forage
 
-import "context"
+import (
+	"context"
+
+	"github.com/forage/forage/internal/prim"
+)
 
 // offer is the fast path of every submission: spend one of this P's permits and
 // push the task on this P's deque. It fails if that takes the lock of admission.
 func (c *core[T]) offer(task T) bool {
-	for {
-		p := c.pin()
+	for !c.wanted.Load() {
+		id := prim.Pin()
+		p := c.own(id)
+		if p == nil {
+			prim.Unpin(id)
+			break
+		}
 		ok := p.push(task, true)
 		p.unpin()
 		if ok {
-			c.notify()
+			if !c.idle.searching() {
+				c.wake()
+			}
 			return true
 		}
 		if !p.load().admits() || !c.spill() {
-			return false
+			break
 		}
 	}
+	return false
 }
 
 // enqueue queues a task that admission has paid for.
@@ -38,17 +50,22 @@ func (c *core[T]) enqueue(task T) {
 
 // enqueueShared is like enqueue, but goes straight to the inject queue.
 func (c *core[T]) enqueueShared(tasks ...T) {
-	p := c.pin()
-	p.submitted.Add(uint64(len(tasks)))
-	p.unpin()
+	c.countSubmitted(len(tasks))
 	c.injectTasks(tasks...)
 	c.notify()
 }
 
-func (c *core[T]) submit(task T) error {
-	if c.offer(task) {
-		return nil
-	}
+// countSubmitted counts tasks that are not pushed on a deque, and so must not be
+// taken for the newest there.
+func (c *core[T]) countSubmitted(n int) {
+	p := c.pin()
+	p.submitted.Add(uint64(n))
+	p.mark += uint64(n)
+	p.unpin()
+}
+
+// submitWaiting is Submit once offer has failed.
+func (c *core[T]) submitWaiting(task T) error {
 	return c.tally(c.submitSlow(context.Background(), task, true))
 }
 

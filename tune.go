@@ -22,7 +22,7 @@ const (
 	// A tick takes at most tickCap tasks from the inject queue
 	// (BenchmarkBatchCap), and a thief at most stealCap (tiny-1).
 	tickCap  = 32
-	stealCap = 32
+	stealCap = 128
 
 	// At most lifoCap tasks in a row run newest first (tree).
 	lifoCap = 3
@@ -32,8 +32,17 @@ const (
 	yieldAfter       = 100 * time.Microsecond
 	yieldAfterLocked = 2 * time.Millisecond
 
+	// A worker tries lingering each lingerProbe times that it runs dry, if that
+	// happened at least once a lingerGap (request, ping-pong).
+	lingerProbe  = 64
+	lingerCredit = 4
+	lingerGap    = 4 * time.Microsecond
+
 	// Later callers may overtake a blocked submitter for this long (tiny-100).
-	patience = time.Millisecond
+	// In a pool that holds fewer than batonLimit tasks they gain too little by it,
+	// and may not (request-narrow).
+	patience   = time.Millisecond
+	batonLimit = 16
 
 	// A proc is granted at most grantCap permits at a time (tree).
 	grantCap = 4096

@@ -32,7 +32,7 @@ import (
 type waiter[T any] struct {
 	prim.Parker
 	task       T
-	due        time.Duration // when its patience ends
+	due        time.Duration // when its patience ends; 0 if it has none
 	prev, next *waiter[T]
 	listed     bool
 	baton      bool
@@ -71,7 +71,10 @@ func (c *core[T]) enlist(task T) *waiter[T] {
 	if w == nil {
 		w = &waiter[T]{Parker: prim.NewParker()}
 	}
-	w.task, w.due, w.listed = task, c.clock.Now()+patience, true
+	w.task, w.listed = task, true
+	if c.limit >= batonLimit {
+		w.due = c.clock.Now() + patience
+	}
 	c.waiters.add(w)
 	c.waiting.Add(1)
 	return w
@@ -87,30 +90,28 @@ func (c *core[T]) delist(w *waiter[T]) {
 // serve pays for waiters in order and moves them to served, for dispatch. It
 // leaves wanted set if the next in line lacks only a permit. The caller holds mu.
 func (c *core[T]) serve(served *waitList[T]) {
-	for w := c.waiters.first; w != nil; w = c.waiters.first {
-		late := c.clock.Now() >= w.due
-		if late {
-			c.shutAll()
-		} else if c.baton {
+	var due time.Duration
+	wanted := false
+	for w := c.waiters.first; w != nil && !wanted; w = c.waiters.first {
+		patient := (c.baton || w.next != nil) && c.patient(w)
+		if patient && c.baton {
+			due = w.due
 			break
 		}
-		if !c.payFor(w, served) {
-			c.due.Store(int64(w.due))
-			return
-		}
-		if !late && c.waiters.first != nil {
+		if wanted = !c.payFor(w, served); patient && !wanted {
 			w.baton, c.baton = true, true
 		}
 	}
-	var due time.Duration
-	if w := c.waiters.first; w != nil {
-		due = w.due
+	if c.due.Load() != int64(due) {
+		c.due.Store(int64(due))
 	}
-	c.due.Store(int64(due))
-	if c.wanted.Load() {
+	if !wanted && c.wanted.Load() {
 		c.wanted.Store(false)
 	}
 }
+
+// patient reports whether w may still be overtaken.
+func (c *core[T]) patient(w *waiter[T]) bool { return w.due != 0 && c.clock.Now() < w.due }
 
 // payFor moves w to served if it can find a permit. The caller holds mu.
 func (c *core[T]) payFor(w *waiter[T], served *waitList[T]) bool {
@@ -137,10 +138,39 @@ func (c *core[T]) dispatch(served waitList[T]) {
 	}
 }
 
-// serveWaiters is what a worker does when it finds wanted set.
-func (c *core[T]) serveWaiters() {
+// serveFrom serves the waiters for a worker that has freed a slot on p.
+func (c *core[T]) serveFrom(p *proc[T]) (served waitList[T]) {
 	c.mu.Lock()
-	c.serveAndUnlock()
+	c.cursor = p.rank
+	if w := c.waiters.first; c.wanted.Load() && w.next != nil && !c.patient(w) {
+		// Wanted stays set, so every other free permit has a worker on its way
+		// here, and there is no need to look for a second.
+		c.payFor(w, &served)
+	} else {
+		c.serve(&served)
+	}
+	c.mu.Unlock()
+	return served
+}
+
+// serveWaiters is what a worker does that has freed a slot on p and finds wanted set.
+func (c *core[T]) serveWaiters(p *proc[T]) { c.dispatch(c.serveFrom(p)) }
+
+// takeFromWaiter is serveWaiters for a worker with nothing else to do, which can
+// run the first waiter's task without its passing through a queue.
+func (c *core[T]) takeFromWaiter(p *proc[T]) (task T, ok bool) {
+	served := c.serveFrom(p)
+	w := served.first
+	if w == nil {
+		return task, false
+	}
+	served.remove(w)
+	task = w.task
+	c.countSubmitted(1)
+	w.Unpark()
+	c.dispatch(served)
+	c.recheck() // A queued task may have been counting on this worker.
+	return task, true
 }
 
 func (c *core[T]) serveAndUnlock() {

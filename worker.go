@@ -11,6 +11,7 @@ import (
 type worker struct {
 	sleeper   *sleeper // made when it first parks
 	searching bool     // it is counted as a searcher
+	linger
 }
 
 // work is the life of a worker, which begins as a searcher.
@@ -41,7 +42,11 @@ func (c *core[T]) work() {
 // next frees the slot of the task that has just returned, and takes another if
 // one is at hand.
 func (c *core[T]) next(w *worker) (task T, ok bool) {
-	p := c.pin()
+	id := prim.Pin()
+	p := c.own(id)
+	if p == nil {
+		p = c.addProc(id)
+	}
 	if p.left--; p.left <= 0 {
 		return c.tick(w, p)
 	}
@@ -57,7 +62,10 @@ func (c *core[T]) next(w *worker) (task T, ok bool) {
 	task, ok = p.pop(true, p.lifo > 0)
 	p.unpin()
 	if c.wanted.Load() {
-		c.serveWaiters()
+		if !ok && c.opts.backlog == 0 {
+			return c.takeFromWaiter(p)
+		}
+		c.serveWaiters(p)
 	}
 	return task, ok
 }
@@ -79,28 +87,32 @@ func (c *core[T]) tick(w *worker, p *proc[T]) (task T, ok bool) {
 	p.unpin()
 
 	if due := c.due.Load(); c.wanted.Load() || due != 0 && int64(now) >= due {
-		c.serveWaiters()
+		c.serveWaiters(p)
 	}
 	if yield {
 		c.yield(w)
 	}
+	// Four ticks take one batch, so the inject queue does not grow by this.
+	if ticks%4 == 0 || c.inject.len.Load() == 0 {
+		c.promoteOverflow()
+	}
 	var n int
 	if victim != nil {
-		p = c.pin()
-		task, n, _ = p.stealFrom(victim)
+		if p = c.pin(); p != victim { // The worker may have moved there.
+			task, n, _ = p.stealFrom(victim)
+		}
 		p.unpin()
 	}
 	if n == 0 {
-		// Four ticks take one batch, so the inject queue does not grow by this.
-		if ticks%4 == 0 || c.inject.len.Load() == 0 {
-			c.promoteOverflow()
-		}
 		task, n = c.popInject(cmp.Or(c.settings.TickCap, tickCap))
 	}
-	if n > 0 {
-		c.found(w, n > 1)
+	if n == 0 {
+		if task, n, _ = c.search(); n == 0 {
+			return task, false
+		}
 	}
-	return task, n > 0
+	c.found(w, n > 1)
+	return task, true
 }
 
 // neglected returns another proc whose tasks nobody is running, or nil. Workers
@@ -159,7 +171,7 @@ func (c *core[T]) abandon(value any) {
 	p := c.pin()
 	p.finish()
 	p.unpin()
-	c.freed()
+	c.freed(p)
 	c.recheck()
 
 	switch {
@@ -171,10 +183,10 @@ func (c *core[T]) abandon(value any) {
 	}
 }
 
-// freed follows a slot's being freed by someone who will not look for a task.
-func (c *core[T]) freed() {
+// freed follows a slot's being freed on p by someone who will not look for a task.
+func (c *core[T]) freed(p *proc[T]) {
 	if c.wanted.Load() {
-		c.serveWaiters()
+		c.serveWaiters(p)
 	}
 	c.settle()
 }

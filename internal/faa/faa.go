@@ -8,7 +8,11 @@
 // Segments are not reused, which lets the collector stand in for hazard pointers.
 package faa
 
-import "github.com/forage/forage/internal/prim"
+import (
+	_ "sync/atomic" // see package prim
+
+	"github.com/forage/forage/internal/prim"
+)
 
 // A Queue holds non-nil pointers to T. The zero value is an empty queue that has
 // allocated nothing.

@@ -2,7 +2,11 @@
 // parking, pinning, goroutine start, randomness and time.
 //
 // In a normal build every name is an alias of, or inlines to, its counterpart
-// in the standard library. Two build tags put something else behind the door:
+// in the standard library; only Go and ParkUntil remain calls. The compiler finds
+// the bodies of the atomics' methods only in a package that imports sync/atomic
+// itself, so each user of prim does.
+//
+// Two build tags put something else behind the door:
 //
 //   - explore makes each operation a scheduling point of package explore, so
 //     that a model checker runs the real scheduler.
