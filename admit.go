@@ -10,9 +10,9 @@ package forage
 //
 // Shutting a proc sends its submitters here, permits or not. Since the same CAS
 // checks the shut bit, spends the permit and publishes the task, nothing slips in
-// after the procs are shut. That one mechanism closes the pool, shrinks it, stops
-// overtaking, and holds the count still for a refusal. Procs reopen one by one,
-// when they are next granted permits.
+// after the procs are shut. That one mechanism closes the pool, shrinks it, and
+// holds the count still for a refusal. Procs reopen one by one, when they are next
+// granted permits.
 
 import "github.com/forage/forage/internal/prim"
 

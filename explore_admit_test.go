@@ -38,7 +38,7 @@ func TestExploreNoRefusalWithRoom(t *testing.T) {
 
 func TestExploreBlockAgainstCompletion(t *testing.T) {
 	t.Run("one slot", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			explore.Go(func() { s.submit(nil) })
 			held.Arrive()
@@ -48,7 +48,7 @@ func TestExploreBlockAgainstCompletion(t *testing.T) {
 	// Neither new task ends before both run, so no later completion makes up
 	// for a wake-up that the first two lose.
 	t.Run("two slots", func(t *testing.T) {
-		check(t, 2, func(s *scene) {
+		checkBoth(t, 2, func(s *scene) {
 			held, meet := s.hold(2), barrier(2)
 			s.block(func() { s.submit(meet) })
 			held.Arrive()
@@ -58,7 +58,7 @@ func TestExploreBlockAgainstCompletion(t *testing.T) {
 }
 
 func TestExploreMaxBlockingTasks(t *testing.T) {
-	check(t, 1, func(s *scene) {
+	checkBoth(t, 1, func(s *scene) {
 		held := s.hold(1)
 		var refused explore.Int[int64]
 		for range 2 {
@@ -76,7 +76,7 @@ func TestExploreMaxBlockingTasks(t *testing.T) {
 
 func TestExploreTune(t *testing.T) {
 	t.Run("grow", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held, meet := s.hold(1), barrier(3)
 			s.limit = 3
 			s.block(func() { s.submit(meet) })
@@ -88,7 +88,7 @@ func TestExploreTune(t *testing.T) {
 	})
 	// The racing task may be admitted under either size, but must be counted.
 	t.Run("shrink", func(t *testing.T) {
-		check(t, 2, func(s *scene) {
+		checkBoth(t, 2, func(s *scene) {
 			s.warm(2)
 			held, racer := explore.NewLatch(1), explore.NewLatch(1)
 			explore.Go(func() { s.offer(s.TrySubmit, held.Wait).want(nil); racer.Arrive() })
@@ -105,7 +105,7 @@ func TestExploreTune(t *testing.T) {
 
 func TestExploreCancel(t *testing.T) {
 	t.Run("against completion", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			ctx, cancel := explore.WithCancel()
 			explore.Go(cancel)
@@ -116,7 +116,7 @@ func TestExploreCancel(t *testing.T) {
 	})
 	// A wake-up spent on the waiter that gives up must pass to the next.
 	t.Run("ahead of a waiter", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			ctx, cancel := explore.WithCancel()
 			s.block(func() { s.offer(s.under(ctx), nil).want(nil, context.Canceled) })
@@ -126,7 +126,7 @@ func TestExploreCancel(t *testing.T) {
 		})
 	})
 	t.Run("against Release", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			ctx, cancel := explore.WithCancel()
 			explore.Go(cancel)

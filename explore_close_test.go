@@ -44,7 +44,7 @@ func TestExploreReleaseAgainstSubmit(t *testing.T) {
 
 func TestExploreReleaseAgainstBlocked(t *testing.T) {
 	t.Run("full", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held, refused := s.hold(1), explore.NewLatch(2)
 			submit := func() { s.offer(s.Submit, nil).want(ErrPoolClosed); refused.Arrive() }
 			s.block(submit)
@@ -55,7 +55,7 @@ func TestExploreReleaseAgainstBlocked(t *testing.T) {
 		})
 	})
 	t.Run("completing", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			s.block(func() { s.offer(s.Submit, nil).want(nil, ErrPoolClosed) })
 			held.Arrive()
@@ -135,28 +135,28 @@ func (s *scene) wait(jobs ...*job) {
 
 func TestExploreWait(t *testing.T) {
 	t.Run("twice", func(t *testing.T) {
-		check(t, 2, func(s *scene) {
+		checkBoth(t, 2, func(s *scene) {
 			s.wait(s.submit(nil))
 			s.wait(s.submit(nil))
 		})
 	})
 	// The count of unfinished tasks never touches zero, on whichever Ps.
 	t.Run("nested", func(t *testing.T) {
-		check(t, 0, func(s *scene) {
+		checkBoth(t, 0, func(s *scene) {
 			var child *job
 			s.wait(s.submit(func() { child = s.submit(nil) }))
 			explore.Assert(child.ended.Load(), "Wait returned before a task's task")
 		})
 	})
 	t.Run("beside a refusal", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			j := s.submit(nil)
 			explore.Go(func() { s.offer(s.TrySubmit, nil).want(nil, ErrPoolOverload) })
 			s.wait(j)
 		})
 	})
 	t.Run("cancelled", func(t *testing.T) {
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			held := s.hold(1)
 			ctx, cancel := explore.WithCancel()
 			explore.Go(func() {
@@ -170,7 +170,7 @@ func TestExploreWait(t *testing.T) {
 	})
 	t.Run("for the handler", func(t *testing.T) {
 		var handled *explore.Bool
-		check(t, 1, func(s *scene) {
+		checkBoth(t, 1, func(s *scene) {
 			handled = new(explore.Bool)
 			s.wait(s.submit(func() { panic("boom") }))
 			explore.Assert(handled.Load(), "Wait returned before the panic handler")

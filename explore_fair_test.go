@@ -51,7 +51,7 @@ func TestExploreNoTaskStarves(t *testing.T) {
 // A waiter whose patience has ended may lose the slot that is being freed to a
 // newcomer, but not the one after that, though the baton is still out.
 func TestExploreNoWaiterStarves(t *testing.T) {
-	check(t, 1, func(s *scene) {
+	checkBoth(t, 1, func(s *scene) {
 		held := s.hold(1)
 		var served explore.Bool
 		s.block(func() { s.submit(nil) })
@@ -66,7 +66,7 @@ func TestExploreNoWaiterStarves(t *testing.T) {
 }
 
 func TestExploreBlockedAreServedInOrder(t *testing.T) {
-	check(t, 1, func(s *scene) {
+	checkBoth(t, 1, func(s *scene) {
 		held := s.hold(1)
 		var first explore.Bool
 		s.block(func() { s.submit(func() { first.Store(true) }) })

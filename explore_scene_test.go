@@ -8,6 +8,7 @@ import (
 
 	"github.com/forage/forage/internal/explore"
 	"github.com/forage/forage/internal/explore/exploretest"
+	"github.com/forage/forage/internal/hook"
 )
 
 // A scene is one pool in one run of the explorer, with a record of what was
@@ -38,6 +39,16 @@ func check(t *testing.T, size int, play func(*scene), options ...Option) {
 	t.Helper()
 	checkOn(t, explore.Config{}, size, play, options...)
 }
+
+// checkBoth is check, and then again with the baton and lingering, which a scene
+// is too small to reach by itself.
+func checkBoth(t *testing.T, size int, play func(*scene), options ...Option) {
+	t.Helper()
+	t.Run("plain", func(t *testing.T) { check(t, size, play, options...) })
+	t.Run("eager", func(t *testing.T) { check(t, size, play, append(options, eager)...) })
+}
+
+func eager(o *Options) { hook.Of(o).Eager = true }
 
 func checkOn(t *testing.T, cfg explore.Config, size int, play func(*scene), options ...Option) {
 	t.Helper()

@@ -12,7 +12,7 @@ import (
 
 // The worker that ran the first task is on its way to park as the next comes.
 func TestExploreParkAgainstSubmit(t *testing.T) {
-	check(t, 0, func(s *scene) {
+	checkBoth(t, 0, func(s *scene) {
 		ran := explore.NewLatch(1)
 		s.submit(ran.Arrive)
 		ran.Wait()

@@ -22,6 +22,10 @@ package forage
 // then each queued task has a worker that is between tasks, and will either take
 // a task or come to the right-hand list. That keeps workers to the number that
 // were needed at once. With a backlog, the size is a second bound.
+//
+// One searcher is enough for progress, but not for latency: if the kernel takes its
+// thread away, tasks pile up for a time slice. So a submitter that sees its deque
+// grow wakes a second one, which the runtime queues on the submitter's own P.
 
 import (
 	"github.com/forage/forage/internal/prim"
@@ -54,39 +58,39 @@ type sleeper struct {
 	dismissed bool // written before Unpark: exit instead of searching
 }
 
-func (l *idleList) searching() bool { return uint32(l.counts.Load()) != 0 }
+func (l *idleList) searchers() uint32 { return uint32(l.counts.Load()) }
 
 // notify follows every step that makes a task visible in a queue.
 func (c *core[T]) notify() {
-	if !c.idle.searching() {
-		c.wake()
+	if c.idle.searchers() == 0 {
+		c.wake(1)
 	}
 }
 
 // recheck follows every step that may leave the pool without a searcher.
 func (c *core[T]) recheck() {
-	if c.mayWake() && c.anyQueued() {
-		c.wake()
+	if c.mayWake(1) && c.anyQueued() {
+		c.wake(1)
 	}
 }
 
-// mayWake reports whether there is no searcher, and perhaps could be one.
-func (c *core[T]) mayWake() bool {
-	if counts := c.idle.counts.Load(); counts != 0 {
-		return uint32(counts) == 0
-	}
-	return c.idle.workers.Load() < c.startable(c.lent.Load())
+// mayWake reports whether there are fewer than want searchers, and perhaps a
+// worker to be had.
+func (c *core[T]) mayWake(want uint32) bool {
+	counts := c.idle.counts.Load()
+	return uint32(counts) < want &&
+		(counts >= oneSleeper || c.idle.workers.Load() < c.startable(c.lent.Load()))
 }
 
-// wake makes a worker a searcher, unless there is one or none is needed.
-func (c *core[T]) wake() {
-	if !c.mayWake() {
+// wake adds a searcher, unless there are want already or the tasks have workers.
+func (c *core[T]) wake(want uint32) {
+	if !c.mayWake(want) {
 		return
 	}
 	l := &c.idle
 	l.mu.Lock()
 	switch n := len(l.sleepers); {
-	case l.searching():
+	case l.searchers() >= want:
 		l.mu.Unlock()
 	case n > 0:
 		s := take(&l.sleepers[n-1])

@@ -40,7 +40,8 @@ func (c *core[T]) Release() { c.close() }
 
 // ReleaseTimeout is like Release, but then waits until every task, panic handler
 // and worker has ended. It returns [ErrTimeout] if that takes longer than timeout,
-// and [ErrPoolClosed], at once, if the pool was closed already.
+// and [ErrPoolClosed], at once, if the pool was closed already. Called from one
+// of the pool's tasks or panic handlers, it waits for itself and times out.
 func (c *core[T]) ReleaseTimeout(timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
@@ -75,7 +76,8 @@ func (c *core[T]) Reboot() {
 // Wait returns once no task is queued or running and no panic handler is either,
 // or returns ctx.Err() if ctx is done first. It leaves the pool open or closed as
 // it is, and may be called any number of times. While others keep submitting
-// there may be no such moment; from one of the pool's own tasks there is none.
+// there may be no such moment; from the pool's own tasks and panic handlers there
+// is none.
 func (c *core[T]) Wait(ctx context.Context) error {
 	return c.watch(ctx, func() bool {
 		return c.waiters.first == nil && c.empty() && c.idle.leaving.Load() == 0

@@ -13,23 +13,25 @@ import (
 // stays a searcher: the other handlers submit without waking anyone, and it comes
 // back to a batch. But it comes back through the runtime's global queue, which is
 // slow when other goroutines are long. So a worker tries it only while it runs dry
-// every few microseconds, and keeps at it only while it finds a batch soon.
+// every few microseconds, and gives up when yields bring it nothing.
 type linger struct {
-	dries  int // times it has run dry since began
-	tasks  int // found by yielding since began
-	began  time.Duration
-	credit int // yields that may yet come to nothing
+	began  time.Duration // of this period
+	dries  int           // times the worker has run dry in it
+	tasks  int           // tasks that yielding has brought in it
+	credit int           // yields that may yet bring nothing; 0 if it does not linger
 }
 
 // dry is told that the worker has found nothing, and reports whether to yield.
 func (l *linger) dry(clock *prim.Clock) bool {
-	if l.dries++; l.dries >= lingerProbe {
+	if l.dries++; l.dries >= lingerProbe || l.credit > 0 && l.dries >= lingerReview {
 		now := clock.Now()
-		l.credit = 0
-		if now-l.began < time.Duration(max(l.dries, l.tasks))*lingerGap {
-			l.credit = lingerCredit
+		switch brisk := now-l.began < time.Duration(max(l.dries, l.tasks))*lingerGap; {
+		case !brisk:
+			l.credit = 0
+		case l.credit < lingerCredit:
+			l.credit++
 		}
-		l.dries, l.tasks, l.began = 0, 0, now
+		l.began, l.dries, l.tasks = now, 0, 0
 	}
 	return l.credit > 0
 }

@@ -119,10 +119,15 @@ func (s stalling) Done() <-chan struct{} {
 // The submitter ahead in the line is slow to wake, which gives later callers
 // their chance.
 func TestBlockedSubmitterIsOvertakenForAMillisecondAtMost(t *testing.T) {
+	t.Run("small pool", func(t *testing.T) { testOvertaking(t, 1) })
+	t.Run("large pool", func(t *testing.T) { testOvertaking(t, 64) })
+}
+
+func testOvertaking(t *testing.T, size int) {
 	eachKind(t, func(t *testing.T, k kind) {
 		const step = 100 * time.Microsecond
-		p := k.open(t, 1)
-		g := occupy(t, p, 1)
+		p := k.open(t, size)
+		g := occupy(t, p, size)
 		slow := stalling{t.Context(), newGate(t)}
 		begin(func() error { return p.SubmitContext(slow, nothing) })
 		waiter := beginSubmit(p, nothing)

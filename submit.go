@@ -16,11 +16,14 @@ func (c *core[T]) offer(task T) bool {
 			prim.Unpin(id)
 			break
 		}
+		depth := p.load().len()
 		ok := p.push(task, true)
 		p.unpin()
 		if ok {
-			if !c.idle.searching() {
-				c.wake()
+			if searchers := c.idle.searchers(); searchers == 0 {
+				c.wake(1)
+			} else if searchers == 1 && depth == backupDepth(len(p.slots)) {
+				c.wake(2) // The searcher's thread may have lost its CPU.
 			}
 			return true
 		}

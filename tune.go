@@ -32,11 +32,13 @@ const (
 	yieldAfter       = 100 * time.Microsecond
 	yieldAfterLocked = 2 * time.Millisecond
 
-	// A worker tries lingering each lingerProbe times that it runs dry, if that
-	// happened at least once a lingerGap (request, ping-pong).
-	lingerProbe  = 64
-	lingerCredit = 4
+	// A worker lingers while it gets a task at least once a lingerGap. It decides
+	// each lingerProbe times that it runs dry, or lingerReview while it lingers, and
+	// can save up for lingerCredit yields that bring nothing (request, ping-pong).
 	lingerGap    = 4 * time.Microsecond
+	lingerProbe  = 64
+	lingerReview = 16
+	lingerCredit = 4
 
 	// Later callers may overtake a blocked submitter for this long (tiny-100).
 	// In a pool that holds fewer than batonLimit tasks they gain too little by it,
@@ -63,6 +65,10 @@ const (
 func batchSize(queued, workers, room, limit int) int {
 	return min(queued/max(workers, 1)+1, queued, room+1, limit)
 }
+
+// backupDepth is the depth of its deque at which a submitter wakes a second
+// searcher: 32 of 256 (the latency suite).
+func backupDepth(ring int) int { return max(ring/8, 3) }
 
 // grantSize is how many permits a proc is given at a time.
 func grantSize(limit int64, procs int) int64 {

@@ -11,14 +11,14 @@ package forage
 //	2. recall permits from procs   2. load wanted
 //	3. park if there were none     3. serve the waiters if it was set
 //
-// Each writes before it reads, so one of them sees the other.
+// Each writes before it reads, so one of them sees the other. While wanted is set,
+// offer fails, so the permits go to the waiters in order.
 //
-// Serving every waiter at the first free permit would make a convoy: each wakes,
-// finds the pool full again and goes to the back, at two goroutine switches a
-// task. So one is woken at a time, with the baton, and serves the next when it
-// runs. Until then wanted is clear and running submitters may overtake the rest,
-// at full speed. Once the first waiter has run out of patience, the procs are shut
-// and every permit goes to the waiters in order, baton or no baton.
+// In a large pool that alone would make a convoy: each waiter wakes, finds the pool
+// full again and goes to the back, at two goroutine switches a task. So one is woken
+// at a time, with the baton, and serves the next when it runs. Until then wanted is
+// clear and running submitters overtake the rest at full speed. A waiter whose
+// patience has run out is served baton or no baton; ticks watch for that moment.
 
 import (
 	"context"
@@ -72,7 +72,7 @@ func (c *core[T]) enlist(task T) *waiter[T] {
 		w = &waiter[T]{Parker: prim.NewParker()}
 	}
 	w.task, w.listed = task, true
-	if c.limit >= batonLimit {
+	if c.limit >= batonLimit || c.settings.Eager {
 		w.due = c.clock.Now() + patience
 	}
 	c.waiters.add(w)

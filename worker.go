@@ -27,6 +27,9 @@ func (c *core[T]) work() {
 		}
 	}()
 	w := worker{searching: true}
+	if c.settings.Eager {
+		w.credit = 1
+	}
 	for task, ok := c.find(&w); ok; {
 		if c.crowded.Load() && c.giveUp(task) {
 			break
@@ -52,14 +55,12 @@ func (c *core[T]) next(w *worker) (task T, ok bool) {
 	}
 	// The LIFO slot is the back of the deque, so it can be stolen like any other.
 	// It runs next if it was filled while the last task ran, when its data is warm.
-	submitted := p.submitted.Load()
+	submitted, lifo := p.submitted.Load(), 0
 	if submitted != p.mark && p.lifo < lifoCap {
-		p.lifo++
-	} else {
-		p.lifo = 0
+		lifo = p.lifo + 1
 	}
-	p.mark = submitted
-	task, ok = p.pop(true, p.lifo > 0)
+	p.mark, p.lifo = submitted, lifo
+	task, ok = p.pop(true, lifo > 0)
 	p.unpin()
 	if c.wanted.Load() {
 		if !ok && c.opts.backlog == 0 {

@@ -11,6 +11,10 @@ type Settings struct {
 	// It tells the pool that workers lock their threads, so yielding is costly.
 	Enter func() (leave func())
 
+	// Eager lets a test with a few tasks reach what otherwise takes a large and
+	// busy pool: waiters pass the baton, and new workers linger.
+	Eager bool
+
 	// The rest each turn one mechanism off, for a benchmark to show its worth.
 
 	TickCap       int  // most tasks that a tick takes from the inject queue

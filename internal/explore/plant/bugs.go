@@ -15,7 +15,7 @@ var bugs = []bug{
 	{"no-successor-woken", "Barrier/warm", "search.go",
 		"} else if searched {", "} else if false {"},
 	{"no-recheck-after-panic", "Panic/queued_task", "worker.go",
-		"c.freed()\n\tc.recheck()", "c.freed()"},
+		"c.freed(p)\n\tc.recheck()", "c.freed(p)"},
 	{"sleepers-before-workers", "ExpiryAgainstSubmit", "idle.go",
 		"c.resign(int64(n))\n\t\tl.counts.Add(int64(-n) * oneSleeper)",
 		"l.counts.Add(int64(-n) * oneSleeper)\n\t\tc.resign(int64(n))"},
@@ -24,7 +24,8 @@ var bugs = []bug{
 
 	// Admission and blocked submitters.
 	{"closed-apart-from-admit", "ReleaseAgainstSubmit", "admit.go",
-		"c.mu.Lock()\n\tif c.closed.Load() {", "closed := c.closed.Load()\n\tc.mu.Lock()\n\tif closed {"},
+		"c.mu.Lock()\n\tmayWait = mayWait && c.roomToWait()\n\tswitch {\n\tcase c.closed.Load():",
+		"closed := c.closed.Load()\n\tc.mu.Lock()\n\tmayWait = mayWait && c.roomToWait()\n\tswitch {\n\tcase closed:"},
 	{"release-keeps-permits", "ReleaseAgainstSubmit", "lifecycle.go",
 		"c.shutAll()\n\tc.closed.Store(true)", "c.closed.Store(true)"},
 	{"shrink-keeps-permits", "Tune/shrink", "lifecycle.go",
@@ -36,7 +37,7 @@ var bugs = []bug{
 	{"cancel-beats-admission", "Cancel/against_completion", "waiters.go",
 		"w.Park() //", "w.Park()\n\t\t\tw.err = ctx.Err() //"},
 	{"waiters-never-late", "NoWaiterStarves", "waiters.go",
-		"late := c.clock.Now() >= w.due", "late := false"},
+		"w.due != 0 && c.clock.Now() < w.due", "true"},
 	{"watched-after-test", "Wait/twice", "watch.go",
 		"if met() {", "c.watched.Store(false)\n\tdone := met()\n\tc.watched.Store(true)\n\tif done {"},
 	{"backlog-ignores-shrink", "Backlog/shrink", "worker.go",
