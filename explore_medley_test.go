@@ -54,7 +54,7 @@ func newMedley() *medley {
 	m.limit = int64(size)
 	var err error
 	m.Pool, err = NewPool(size, WithBacklog(m.backlog), WithPanicHandler(func(any) {}),
-		WithMaxBlockingTasks([]int{0, 0, 1, -1}[explore.Choose(4)]))
+		WithMaxBlockingTasks([]int{0, 0, 1, -1}[explore.Choose(4)]), []Option{func(*Options) {}, eager}[explore.Choose(2)])
 	explore.Assert(err == nil, "NewPool: %v", err)
 	m.warm(explore.Choose(size + 1))
 	return m
