@@ -19,6 +19,7 @@ type specimen struct {
 	push  func(n int) int
 	pop   func(n int) int
 	pairs func(n int) int // a push, then a pop
+	bare  func(n int) int // the index operations of a pair, with no slot; or nil
 	steal func() int      // half, into a deque that it empties for free
 	shed  func() int      // half, into a slice
 	batch func() int      // tickCap tasks, from a slice
@@ -48,6 +49,18 @@ func ourSpecimen(p path) specimen {
 			for range n {
 				d.push(task, true)
 				d.pop(true, false)
+			}
+			return n
+		},
+		bare: func(n int) int {
+			for range n {
+				if p.asm {
+					publishAsm(&d.index, true)
+					claimAsm(&d.index, true, false)
+				} else {
+					d.publish(true)
+					d.claim(true, false)
+				}
 			}
 			return n
 		},
@@ -107,6 +120,7 @@ func chaseLevSpecimen() specimen {
 type dequeOp struct {
 	name  string
 	full  bool
+	bare  bool // it has no counterpart in Chase-Lev
 	thief bool // the operation is the thief's, so its rival is the owner
 	run   func(s specimen) int
 }
@@ -115,7 +129,8 @@ var dequeOps = []dequeOp{
 	{name: "push", run: func(s specimen) int { return s.push(256) }},
 	{name: "pop", full: true, run: func(s specimen) int { return s.pop(256) }},
 	{name: "push+pop", run: func(s specimen) int { return s.pairs(256) }},
-	{name: "steal-half", full: true, thief: true, run: func(s specimen) int { return times(6, s.steal) }},
+	{name: "index-only", bare: true, run: func(s specimen) int { return s.bare(256) }},
+	{name: "steal-half", full: true, thief: true, run: func(s specimen) int { return times(3, s.steal) }},
 	{name: "overflow", full: true, run: func(s specimen) int { return times(2, s.shed) }},
 	{name: "batch-pop", run: func(s specimen) int { return times(8, s.batch) }},
 }
@@ -147,7 +162,10 @@ func BenchmarkDeque(b *testing.B) {
 func benchmarkDeque(b *testing.B, op dequeOp, contended bool) {
 	samples := map[string][]float64{}
 	for b.Loop() {
-		specimens := []specimen{chaseLevSpecimen()}
+		var specimens []specimen
+		if !op.bare {
+			specimens = append(specimens, chaseLevSpecimen())
+		}
 		for _, p := range paths() {
 			specimens = append(specimens, ourSpecimen(p))
 		}
