@@ -32,8 +32,8 @@ package forage
 //	Wanted    While a submitter is blocked, completions are told to serve it, or
 //	          a submitter that has been woken will. See waiters.go.
 //
-// The only nesting of locks is idle.mu inside mu. No user code runs under a lock
-// or while pinned.
+// Locks nest in the order multi.mu, mu, idle.mu. No user code runs under a lock or
+// while pinned.
 
 import (
 	_ "sync/atomic" // see package prim

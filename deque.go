@@ -105,10 +105,17 @@ func (d *deque[T]) refill(tasks []T) {
 	}
 }
 
-// A haul is a run of reserved slots, in two pieces if it wraps around the ring.
+// A haul is a run of claimed slots, in two pieces if it wraps around the ring.
 type haul[T any] struct{ first, second []T }
 
 func (h haul[T]) len() int { return len(h.first) + len(h.second) }
+
+// span returns the n slots from i on.
+func (d *deque[T]) span(i, n int) haul[T] {
+	from := d.slots[i&(len(d.slots)-1):]
+	first := from[:min(n, len(from))]
+	return haul[T]{first, d.slots[:n-len(first)]}
+}
 
 // grab reserves the older half of the tasks, at most limit. It has three
 // outcomes: a haul, which the caller must clear and then release; nothing, as the
@@ -124,10 +131,7 @@ func (d *deque[T]) grab(limit int) (h haul[T], busy bool) {
 	if w.len() == 0 || w.held() != 0 {
 		return h, w.len() != 0
 	}
-	n, from := w.half(limit), d.slots[w.head()&(len(d.slots)-1):]
-	h.first = from[:min(n, len(from))]
-	h.second = d.slots[:n-len(h.first)]
-	return h, false
+	return d.span(w.head(), w.half(limit)), false
 }
 
 // release ends a successful grab.
@@ -153,18 +157,28 @@ func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool)
 	return task, h.len(), false
 }
 
-// shed moves the older half of the tasks to the empty slice into, which must have
-// the capacity for half a ring. It moves none while a thief is at work.
+// shed moves the tasks past the front half of the ring to the empty slice into,
+// which must have the capacity for them. Only the owner may call it.
+//
+// The front half is a haven: shed leaves it alone, and the shared queues refill
+// nothing else. Otherwise a task could circle between the queues and never run.
 func (d *deque[T]) shed(into []T) []T {
-	h, _ := d.grab(len(d.slots) / 2)
-	if h.len() == 0 {
+	keep := len(d.slots) / 2
+	w := d.trim(keep)
+	if w.len() <= keep {
 		return into
 	}
+	h := d.span(w.head()+keep, w.len()-keep)
 	into = append(append(into, h.first...), h.second...)
 	clear(h.first)
 	clear(h.second)
-	d.release()
 	return into
+}
+
+// haven is the number of free slots in the front half of the ring.
+func (d *deque[T]) haven() int {
+	w := d.load()
+	return min(max(len(d.slots)/2-w.len(), 0), d.room(w))
 }
 
 // take empties a slot and returns what it held.

@@ -131,7 +131,7 @@ var dequeOps = []dequeOp{
 	{name: "push+pop", run: func(s specimen) int { return s.pairs(256) }},
 	{name: "index-only", bare: true, run: func(s specimen) int { return s.bare(256) }},
 	{name: "steal-half", full: true, thief: true, run: func(s specimen) int { return times(3, s.steal) }},
-	{name: "overflow", full: true, run: func(s specimen) int { return times(2, s.shed) }},
+	{name: "overflow", full: true, run: func(s specimen) int { return s.shed() }},
 	{name: "batch-pop", run: func(s specimen) int { return times(8, s.batch) }},
 }
 

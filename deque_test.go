@@ -93,7 +93,6 @@ func TestDequeKeepsClearOfAThief(t *testing.T) {
 		oldest, _ := d.pop(false, false)
 		assert.Equal(t, 3, oldest)
 		assert.False(t, d.push(0, true), "the tail is at the thief's first slot")
-		assert.Empty(t, d.shed(make([]int, 0, 128)))
 		d.release()
 		assert.Equal(t, 3, d.room(d.load()))
 	})
@@ -194,9 +193,9 @@ func TestDequeAgreesWithASlice(t *testing.T) {
 					}
 				},
 				"shed": func(t *rapid.T) {
-					n := (len(model) + 1) / 2
-					require.Equal(t, model[:n], d.shed(make([]int, 0, 128)))
-					model = model[n:]
+					keep := min(len(model), 128)
+					require.Equal(t, model[keep:], d.shed(make([]int, 0, 128)))
+					model = model[:keep]
 				},
 			})
 			require.Equal(t, model, append([]int{}, popAll(d)...))

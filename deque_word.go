@@ -67,6 +67,17 @@ func (ix *index) finish() {
 	ix.state.Add(onePermit)
 }
 
+// trim claims all but the oldest keep tasks, and returns the word from before.
+// Only the owner may call it.
+func (ix *index) trim(keep int) word {
+	for {
+		w := ix.load()
+		if w.len() <= keep || ix.state.CompareAndSwap(uint64(w), uint64(w)-uint64(w.len()-keep)) {
+			return w
+		}
+	}
+}
+
 // The remaining methods are for the holder of core.mu. Nobody else changes shut.
 
 // grant adds n permits and lets the owner spend them.

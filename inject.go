@@ -23,8 +23,8 @@ func (c *core[T]) recycle(b *batch[T]) {
 }
 
 // An injectQueue is the pool's shared FIFO queue: a locked list of batches. It
-// takes what SubmitBatch admits, all the work of a pool that keeps order, and
-// overflow that a tick could not take whole.
+// takes what SubmitBatch admits, all the work of a pool that keeps order,
+// overflow that was not taken whole, and the odd task that has no other place.
 type injectQueue[T any] struct {
 	mu         prim.Mutex
 	head, tail *batch[T]  // no batch in the list is empty
@@ -85,7 +85,7 @@ func (c *core[T]) popInject(limit int) (task T, n int) {
 	}
 	p := c.pin()
 	sharers := min(int(workers), len(c.procs.Load().all)) // The rest are blocked or idle.
-	n = batchSize(int(q.len.Load()), sharers, p.room(p.load()), limit)
+	n = batchSize(int(q.len.Load()), sharers, p.haven(), limit)
 	emptied := q.head
 	if n > 0 {
 		task = take(&q.next(1)[0])

@@ -5,6 +5,7 @@ package forage
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -148,4 +149,33 @@ func TestTickVisitsNeglectedProcs(t *testing.T) {
 	require.NoError(t, c.Wait(context.Background()))
 	assert.True(t, found)
 	assert.LessOrEqual(t, turns, 30, "two procs take three ticks at most")
+}
+
+// With long tasks the interval is short, so ticks and the LIFO slot between them
+// could take every turn, and the ticks could keep the deque overflowing.
+func TestNoTaskStarvesBetweenShortTicks(t *testing.T) {
+	for _, tasks := range []int{2, 40, 300, 513, 1000, 1024} {
+		for interval := minInterval; interval <= 5; interval++ {
+			t.Run(fmt.Sprintf("%d tasks, interval %d", tasks, interval), func(t *testing.T) {
+				var (
+					c     *core[int]
+					ran   = map[int]bool{}
+					turns int
+				)
+				c = oneWorker(t, interval, func(task int) {
+					if turns++; turns == 1 {
+						_, err := c.submitBatch(context.Background(), upTo(tasks-1))
+						assert.NoError(t, err)
+					}
+					if turns < 20*tasks {
+						ran[task] = true
+						assert.NoError(t, c.trySubmit(task))
+					}
+				})
+				require.NoError(t, c.trySubmit(0))
+				require.NoError(t, c.Wait(context.Background()))
+				assert.Equal(t, tasks, len(ran))
+			})
+		}
+	}
 }

@@ -118,13 +118,22 @@ func (c *core[T]) reopen(epoch uint64) {
 		c.closed.Store(false)
 	}
 	c.mu.Unlock()
+	c.settle()
 }
 
 // stopped reports whether the closure of that epoch has seen its last task and
 // worker. The caller holds mu.
 func (c *core[T]) stopped(epoch uint64) bool {
-	// Tasks first: once there is none, no worker can start.
-	return c.epoch != epoch || c.empty() && c.idle.workers.Load() == 0
+	if c.epoch != epoch {
+		return true
+	}
+	if !c.empty() {
+		return false
+	}
+	// With no task left, only a wake that holds this lock can still start a worker.
+	c.idle.mu.Lock()
+	defer c.idle.mu.Unlock()
+	return c.idle.workers.Load() == 0
 }
 
 // awaitStopped does not wait for panic handlers, so that one may call Reboot.

@@ -2,8 +2,8 @@ package forage
 
 // The overflow queue is a lock-free queue of batches in front of the inject
 // queue. A submitter whose deque is full puts half of it there, and a worker that
-// has run dry takes such a half whole, so a burst passes through no lock. Only a
-// tick, which must not take so much at once, moves a batch on to the inject queue.
+// has run dry takes such a half whole, so a burst passes through no lock. A batch
+// moves on to the inject queue when it cannot be taken whole, as on a tick.
 
 // spill moves half of this P's deque to the shared queues if it is full, and
 // reports whether it did.
@@ -47,7 +47,7 @@ func (c *core[T]) popOverflow() (task T, n int) {
 	n = len(b.tasks)
 	task = take(&b.tasks[0])
 	p := c.pin()
-	b.taken = min(n, p.room(p.load())+1)
+	b.taken = min(n, p.haven()+1)
 	p.refill(b.tasks[1:b.taken])
 	p.injected.Add(uint64(b.taken))
 	p.unpin()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/hook"
 )
 
 // churn keeps n self-resubmitting tasks in p until stop is called, and counts their runs.
@@ -119,15 +120,15 @@ func (s stalling) Done() <-chan struct{} {
 // The submitter ahead in the line is slow to wake, which gives later callers
 // their chance.
 func TestBlockedSubmitterIsOvertakenForAMillisecondAtMost(t *testing.T) {
-	t.Run("small pool", func(t *testing.T) { testOvertaking(t, 1) })
-	t.Run("large pool", func(t *testing.T) { testOvertaking(t, 64) })
+	t.Run("strict", func(t *testing.T) { testOvertaking(t, false) })
+	t.Run("as with many short tasks", func(t *testing.T) { testOvertaking(t, true) })
 }
 
-func testOvertaking(t *testing.T, size int) {
+func testOvertaking(t *testing.T, eager bool) {
 	eachKind(t, func(t *testing.T, k kind) {
 		const step = 100 * time.Microsecond
-		p := k.open(t, size)
-		g := occupy(t, p, size)
+		p := k.open(t, 1, func(o *forage.Options) { hook.Of(o).Eager = eager })
+		g := occupy(t, p, 1)
 		slow := stalling{t.Context(), newGate(t)}
 		begin(func() error { return p.SubmitContext(slow, nothing) })
 		waiter := beginSubmit(p, nothing)

@@ -2,8 +2,8 @@ package forage
 
 // Blocked submitters
 //
-// A waiter leaves its task in the list. Whoever finds it a permit queues the task
-// and only then wakes it, so no waiter wakes in vain and no task waits for its
+// A waiter leaves its task in the list. Whoever finds it a permit takes over the
+// task and only then wakes it, so no waiter wakes in vain and no task waits for its
 // submitter to be scheduled. Waiting and completing mirror each other:
 //
 //	waiter                         worker
@@ -14,7 +14,7 @@ package forage
 // Each writes before it reads, so one of them sees the other. While wanted is set,
 // offer fails, so the permits go to the waiters in order.
 //
-// In a large pool that alone would make a convoy: each waiter wakes, finds the pool
+// In a large pool of short tasks that alone would make a convoy: each waiter wakes, finds the pool
 // full again and goes to the back, at two goroutine switches a task. So one is woken
 // at a time, with the baton, and serves the next when it runs. Until then wanted is
 // clear and running submitters overtake the rest at full speed. A waiter whose
@@ -65,19 +65,28 @@ func (l *waitList[T]) remove(w *waiter[T]) {
 	w.prev, w.next = nil, nil
 }
 
-// enlist adds a waiter for task. The caller holds mu, and must call serve.
+// enlist adds a waiter for task. The caller holds mu, and must call serve unless
+// wanted is set.
 func (c *core[T]) enlist(task T) *waiter[T] {
 	w := c.spares.Get()
 	if w == nil {
 		w = &waiter[T]{Parker: prim.NewParker()}
 	}
 	w.task, w.listed = task, true
-	if c.limit >= batonLimit || c.settings.Eager {
+	if c.overtakingPays() {
 		w.due = c.clock.Now() + patience
 	}
 	c.waiters.add(w)
 	c.waiting.Add(1)
 	return w
+}
+
+// overtakingPays reports whether the pool is large, and its tasks have been timed
+// and found short. The caller holds mu.
+func (c *core[T]) overtakingPays() bool {
+	procs := c.procs.Load().all
+	return c.settings.Eager ||
+		c.limit >= batonLimit && len(procs) > 0 && procs[c.cursor].interval.Load() > firstInterval
 }
 
 // delist removes a waiter. The caller holds mu, and must call serve.

@@ -82,7 +82,7 @@ func (c *core[T]) tick(w *worker, p *proc[T]) (task T, ok bool) {
 	}
 	now := c.clock.Now()
 	yield := p.endRun(now, budget)
-	p.mark, p.lifo = p.submitted.Load(), 0
+	p.mark = p.submitted.Load()
 	p.ticks++
 	ticks, victim := p.ticks, c.neglected(p)
 	p.unpin()

@@ -17,6 +17,9 @@ import (
 // the group with p's error. TryGo merely reports false if p is full; if p is
 // closed it also fails the group.
 //
+// A task leaves the group a moment before it leaves p, so a non-blocking p can
+// refuse a group whose limit is p's size. Use a blocking pool for that.
+//
 // A task's panic still crashes the process: p's panic handler does not see it.
 //
 // A task that runs on p and waits, in Go or Wait, for another task on p keeps
