@@ -87,6 +87,17 @@ func TestExploreReleaseTwice(t *testing.T) {
 }
 
 func TestExploreReboot(t *testing.T) {
+	// The panic ends the last task with no worker left, while a wake is under way.
+	t.Run("twice against a panic", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			rebooted := explore.NewLatch(1)
+			explore.Go(func() { s.offer(s.Submit, func() { panic("boom") }).want(nil, ErrPoolClosed) })
+			s.Release()
+			explore.Go(func() { s.Reboot(); rebooted.Arrive() })
+			s.Reboot()
+			rebooted.Wait()
+		}, WithPanicHandler(func(any) {}), WithDisablePurge(true))
+	})
 	t.Run("against Submit", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			s.warm(1)
