@@ -41,7 +41,7 @@ const (
 	lingerCredit = 4
 
 	// Later callers may overtake a blocked submitter for this long (tiny-100).
-	// In a pool that holds fewer than batonLimit tasks they gain too little by it,
+	// In a pool that holds fewer than batonLimit tasks they would gain too little,
 	// and may not (request-narrow).
 	patience   = time.Millisecond
 	batonLimit = 16
@@ -54,7 +54,7 @@ const (
 	runCap = 4096
 
 	// Join and For ask for no help while helpCap tasks are queued nearby, and
-	// For deals out 1/forShares of what is left at a time (BenchmarkFor).
+	// For deals out 1/forShares of what is left at a time (BenchmarkFeature).
 	helpCap   = 64
 	forShares = 256
 )
