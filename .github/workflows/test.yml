@@ -43,7 +43,7 @@ jobs:
       - run: go test -race ./...
       - run: go test -tags purego ./...
       - name: Test the nested modules
-        run: for module in prom compat/ants bench; do go -C "$module" test ./...; done
+        run: for module in prom compat/ants bench docs; do go -C "$module" test ./...; done
 
   microbenchmarks:
     runs-on: ${{ matrix.runner }}
