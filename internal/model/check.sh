@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2046 # arguments prints one word for each argument
 # Checks the memory orderings of deque_arm64.s in a model. Needs g++ and Relacy
 # (Debian's relacy-dev).
 #
