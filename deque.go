@@ -160,8 +160,8 @@ func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool)
 // shed moves the tasks past the front half of the ring to the empty slice into,
 // which must have the capacity for them. Only the owner may call it.
 //
-// The front half is a haven: shed leaves it alone, and the shared queues refill
-// nothing else. Otherwise a task could circle between the queues and never run.
+// The front half is a haven: shed leaves it alone, and tasks from other queues go
+// nowhere else. Otherwise a task could circle between the queues and never run.
 func (d *deque[T]) shed(into []T) []T {
 	keep := len(d.slots) / 2
 	w := d.trim(keep)

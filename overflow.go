@@ -52,7 +52,7 @@ func (c *core[T]) popOverflow() (task T, n int) {
 	p.injected.Add(uint64(b.taken))
 	p.unpin()
 	if b.taken < n {
-		c.injectBatch(b) // Submitters have filled the deque meanwhile.
+		c.injectBatch(b) // Others have pushed on this P meanwhile.
 	} else {
 		c.recycle(b)
 	}

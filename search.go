@@ -84,7 +84,7 @@ func (c *core[T]) stealAny(p *proc[T]) (task T, n int, busy bool) {
 
 // stealFrom is deque.steal, counted. Only p's owner may call it.
 func (p *proc[T]) stealFrom(victim *proc[T]) (task T, n int, busy bool) {
-	if task, n, busy = p.steal(&victim.deque, stealCap); n > 0 {
+	if task, n, busy = p.steal(&victim.deque, min(stealCap, p.haven()+1)); n > 0 {
 		p.stolen.Add(uint64(n))
 	}
 	return task, n, busy

@@ -16,7 +16,7 @@ const (
 	maxInterval   = 127
 	firstInterval = 61
 
-	// Each task has this weight in the mean task time.
+	// Each task has this weight in the mean task time (BenchmarkBatchCap).
 	taskWeight = 0.1
 
 	// A tick takes at most tickCap tasks from the inject queue
@@ -50,7 +50,7 @@ const (
 	grantCap = 4096
 
 	// SubmitBatch admits at most runCap tasks at a time, which bounds how long
-	// it holds the inject queue's lock.
+	// it holds the inject queue's lock (BenchmarkSpawnManyRemoteIdle).
 	runCap = 4096
 
 	// Join and For ask for no help while helpCap tasks are queued nearby, and
@@ -61,9 +61,9 @@ const (
 
 // batchSize is how many of the queued tasks a visit to the inject queue takes:
 // the visitor's share, so that the other workers find some too, and no more than
-// limit, or than it can run at once and fit in its room.
-func batchSize(queued, workers, room, limit int) int {
-	return min(queued/max(workers, 1)+1, queued, room+1, limit)
+// limit, or than one to run and what fits in its deque's haven.
+func batchSize(queued, workers, haven, limit int) int {
+	return min(queued/max(workers, 1)+1, queued, haven+1, limit)
 }
 
 // backupDepth is the depth of its deque at which a submitter wakes a second

@@ -14,11 +14,12 @@ package forage
 // Each writes before it reads, so one of them sees the other. While wanted is set,
 // offer fails, so the permits go to the waiters in order.
 //
-// In a large pool of short tasks that alone would make a convoy: each waiter wakes, finds the pool
-// full again and goes to the back, at two goroutine switches a task. So one is woken
-// at a time, with the baton, and serves the next when it runs. Until then wanted is
-// clear and running submitters overtake the rest at full speed. A waiter whose
-// patience has run out is served baton or no baton; ticks watch for that moment.
+// In a large pool of short tasks that alone would make a convoy: each waiter wakes,
+// finds the pool full again and goes to the back, at two goroutine switches a task.
+// So one is woken at a time, with the baton, and serves the next when it runs.
+// Until then wanted is clear and running submitters overtake the rest at full
+// speed. A waiter whose patience has run out is served baton or no baton; ticks
+// watch for that moment.
 
 import (
 	"context"

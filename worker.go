@@ -93,7 +93,7 @@ func (c *core[T]) tick(w *worker, p *proc[T]) (task T, ok bool) {
 	if yield {
 		c.yield(w)
 	}
-	// Four ticks take one batch, so the inject queue does not grow by this.
+	// Now and then even if the inject queue has tasks, or it could starve the overflow.
 	if ticks%4 == 0 || c.inject.len.Load() == 0 {
 		c.promoteOverflow()
 	}

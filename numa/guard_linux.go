@@ -36,7 +36,7 @@ func (g *guard) fail(cause error) {
 func (g *guard) ranUnpinned(cause error) {
 	g.unpinned.Add(1)
 	if !g.logged.Swap(true) {
-		g.logger.Printf("numa: a task for node %d ran unpinned (Stats counts any more): %v", g.node.ID, cause)
+		g.logger.Printf("numa: a task for node %d ran unpinned (Pool.Unpinned counts any more): %v", g.node.ID, cause)
 	}
 }
 

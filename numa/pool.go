@@ -17,22 +17,13 @@ import (
 //
 // If the process loses every CPU of the node, tasks accepted before a worker
 // noticed still run. They are logged to the pool's Logger and counted in
-// [Stats], and submitting fails with [ErrPinFailed] until a CPU comes back.
+// [Pool.Unpinned], and submitting fails with [ErrPinFailed] until a CPU comes back.
 type Pool struct {
 	// The tasks are this pool's arguments, so guarding one allocates nothing.
 	inner   *forage.PoolWithFuncGeneric[func()]
 	guard   guard
 	maxSize int
 	refused atomic.Uint64 // submit calls turned away on the guard's word
-}
-
-// Stats are the counters of a node's pool.
-type Stats struct {
-	forage.Stats
-
-	// Unpinned counts the finished tasks that began or ended free to run off
-	// the node. It stays zero where [Topology.Pinning] reports false.
-	Unpinned uint64
 }
 
 func newPool(node Node, pinning bool, size, maxSize int, options []forage.Option) (*Pool, error) {
@@ -109,11 +100,15 @@ func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, e
 func (p *Pool) Wait(ctx context.Context) error { return p.inner.Wait(ctx) }
 
 // Stats returns the pool's counters.
-func (p *Pool) Stats() Stats {
-	s := Stats{Stats: p.inner.Stats(), Unpinned: p.guard.unpinned.Load()}
+func (p *Pool) Stats() forage.Stats {
+	s := p.inner.Stats()
 	s.Rejected += p.refused.Load()
 	return s
 }
+
+// Unpinned returns the number of finished tasks that began or ended free to run
+// off the pool's node. It stays zero where [Topology.Pinning] reports false.
+func (p *Pool) Unpinned() uint64 { return p.guard.unpinned.Load() }
 
 // Tune changes the pool's size as [forage.Pool.Tune] does. A size that
 // [Topology.NewPools] would refuse gives the same error, and changes nothing.

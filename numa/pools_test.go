@@ -124,7 +124,7 @@ func TestPoolHasTheUsualLimitsAndControls(t *testing.T) {
 		require.NoError(t, p.Submit(nil))
 		require.NoError(t, p.Wait(t.Context()))
 		s := p.Stats()
-		assert.Equal(t, []uint64{3, 2, 0, 0}, []uint64{s.Completed, s.Rejected, s.Panicked, s.Unpinned})
+		assert.Equal(t, []uint64{3, 2, 0, 0}, []uint64{s.Completed, s.Rejected, s.Panicked, p.Unpinned()})
 	})
 }
 

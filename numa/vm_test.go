@@ -116,7 +116,7 @@ func TestGuestLopsidedLoad(t *testing.T) {
 	assert.Zero(t, offNode.Load(), "tasks off their node")
 	assert.Zero(t, remotePages.Load(), "tasks whose page was off their node")
 	for _, p := range members {
-		assert.Zero(t, p.Stats().Unpinned)
+		assert.Zero(t, p.Unpinned())
 	}
 	if len(members) > 1 {
 		assert.NotEmpty(t, pinnedThreads(t), "the idle workers")
@@ -162,7 +162,7 @@ func TestCpusetShrinksAndGrowsAroundANode(t *testing.T) {
 		setCpuset(t, c[0])
 		assert.Equal(t, c[1], formatList(taskAffinity(t, p)), "in cpuset %s", c[0])
 	}
-	assert.Zero(t, p.Stats().Unpinned)
+	assert.Zero(t, p.Unpinned())
 }
 
 func TestCpusetLosesANodeAndRegainsIt(t *testing.T) {
@@ -184,7 +184,7 @@ func TestCpusetLosesANodeAndRegainsIt(t *testing.T) {
 	require.NoError(t, p.Wait(t.Context()))
 
 	assert.EqualValues(t, queued, ran.Load())
-	assert.EqualValues(t, queued+1, p.Stats().Unpinned)
+	assert.EqualValues(t, queued+1, p.Unpinned())
 	assert.Contains(t, log.String(), "a task for node 1 ran unpinned")
 	assert.Contains(t, log.String(), "forbidden CPU [4-7]")
 	assert.ErrorIs(t, p.Submit(nil), ErrPinFailed)
@@ -194,7 +194,7 @@ func TestCpusetLosesANodeAndRegainsIt(t *testing.T) {
 
 	setCpuset(t, "0-7")
 	assert.Equal(t, "4-7", formatList(taskAffinity(t, p)))
-	assert.EqualValues(t, queued+1, p.Stats().Unpinned)
+	assert.EqualValues(t, queued+1, p.Unpinned())
 }
 
 func TestRestoreFollowsTheCpuset(t *testing.T) {

@@ -77,7 +77,7 @@ func TestTasksStayOnABusyNodeWhileAnotherIdles(t *testing.T) {
 
 	assert.Equal(t, len(tasks), accepted)
 	assert.EqualValues(t, len(tasks), onNode.Load())
-	assert.Zero(t, poolOf(t, pools, b.ID).Stats().Unpinned)
+	assert.Zero(t, poolOf(t, pools, b.ID).Unpinned())
 }
 
 func TestLocalIsTheCallersNode(t *testing.T) {
@@ -154,7 +154,7 @@ func TestUnrulyTaskHarmsNeitherTheNextNorTheRuntime(t *testing.T) {
 			}
 			require.NoError(t, pools.ReleaseTimeout(patience))
 			assert.Empty(t, pinnedThreads(t))
-			assert.Equal(t, c.unpinned, p.Stats().Unpinned)
+			assert.Equal(t, c.unpinned, p.Unpinned())
 			assert.Equal(t, c.unpinned > 0, log.String() != "", "log: %s", &log)
 		})
 	}
@@ -189,7 +189,7 @@ func TestWorkerThatLosesItsThreadFreesItAndPinsAnother(t *testing.T) {
 		}
 	})
 	assert.Equal(t, a.CPUs, taskAffinity(t, p))
-	assert.EqualValues(t, 1, p.Stats().Unpinned)
+	assert.EqualValues(t, 1, p.Unpinned())
 	assert.Contains(t, log.String(), "UnlockOSThread")
 }
 
@@ -235,7 +235,7 @@ func TestLaterPinFailureIsReportedAndLosesNoTask(t *testing.T) {
 	}
 	s := p.Stats()
 	assert.EqualValues(t, 1, ran.Load())
-	assert.EqualValues(t, 1, s.Unpinned)
+	assert.EqualValues(t, 1, p.Unpinned())
 	assert.EqualValues(t, len(submitForms), s.Rejected)
 	assert.Equal(t, 1, strings.Count(log.String(), "ran unpinned"), "log: %s", &log)
 
@@ -246,5 +246,5 @@ func TestLaterPinFailureIsReportedAndLosesNoTask(t *testing.T) {
 	p.Reboot()
 	assert.Equal(t, a.CPUs, taskAffinity(t, p))
 	assert.NoError(t, p.Err())
-	assert.EqualValues(t, 1, p.Stats().Unpinned)
+	assert.EqualValues(t, 1, p.Unpinned())
 }

@@ -39,7 +39,8 @@ import (
 	"github.com/forage/forage"
 )
 
-// A Pool is what a collector reads. Every forage pool and multi-pool is one.
+// A Pool is what a collector reads. Every forage pool and multi-pool is one, and
+// so is a pool of package numa.
 type Pool interface {
 	Cap() int
 	Stats() forage.Stats
