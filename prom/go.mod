@@ -4,7 +4,7 @@ go 1.25.0
 
 require (
 	github.com/prometheus/client_golang v1.24.1
-	github.com/forage/forage v0.0.0-20261225103111-e98708aeab04
+	github.com/forage/forage v0.0.0-20261225110701-0707b29a44f1
 	github.com/stretchr/testify v1.12.1
 )
 
