@@ -205,7 +205,8 @@ func (c *core[T]) await(ctx context.Context, w *waiter[T]) error {
 		c.serveAndUnlock()
 	}
 	err := w.err
-	*w = waiter[T]{Parker: w.Parker}
+	take(&w.task)
+	w.due, w.baton, w.err = 0, false, nil
 	c.spares.Put(w)
 	return err
 }

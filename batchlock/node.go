@@ -13,7 +13,7 @@ type node struct {
 	section  func()
 	detached bool // it came from Go, and has no caller to wake
 	end      ending
-	parker   parker
+	parker   prim.Parker // the zero one: spare nodes pass between synctest bubbles
 
 	// A go statement with arguments allocates. So a runner is left in its first
 	// node, and started by a closure that is made once.
@@ -27,7 +27,6 @@ func newNode(section func()) *node {
 	n := spare.Get()
 	if n == nil {
 		n = new(node)
-		n.parker.init()
 		n.serve = func() { n.runner.run() }
 	}
 	n.section = section
@@ -71,7 +70,7 @@ func (e *ending) record(f func()) {
 // repeat ends the calling function as the section ended.
 func (e ending) repeat() {
 	switch {
-	case e.panicked:
+	case e.panicked || e.value != nil: // the second if it panicked while exiting
 		panic(e.value)
 	case e.exited:
 		runtime.Goexit()

@@ -54,12 +54,13 @@ func signatures(withContext any) map[string]string {
 	return api
 }
 
-func TestAPIIsUpstreamsPlusSetPool(t *testing.T) {
+func TestAPIIsUpstreamsPlusTwoMethods(t *testing.T) {
 	names := topLevelNames(t, "golang.org/x/sync/errgroup")
 	require.Equal(t, []string{"Group", "WithContext"}, names, "signatures must cover every name")
 	assert.Equal(t, names, topLevelNames(t, "."))
 
 	want := signatures(xsync.WithContext)
 	want["SetPool"] = "func(*errgroup.Group, *forage.Pool)"
+	want["GoContext"] = "func(*errgroup.Group, context.Context, func() error) error"
 	assert.Equal(t, want, signatures(errgroup.WithContext))
 }

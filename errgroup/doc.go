@@ -1,11 +1,14 @@
 // Package errgroup runs related tasks, waits for them, and reports the first
 // error. It has the API of golang.org/x/sync/errgroup, so a program switches by
-// changing one import, and adds [Group.SetPool].
+// changing one import, and adds [Group.SetPool] and [Group.GoContext].
 //
-// A Group starts a goroutine only when its other goroutines are all inside
-// tasks. Short tasks therefore share a few goroutines and their grown stacks,
-// while tasks that block get one each. A goroutine ends as soon as it finds
-// nothing to run: a group keeps none in reserve and lends none to other groups.
+// A Group starts a goroutine for each task, as x/sync's does, until it has seen
+// that the tasks are short. They then share a few goroutines and their grown
+// stacks, and any that block still get one each. A goroutine ends as soon as it
+// finds nothing to run: a group keeps none in reserve and lends none to others.
+//
+// A task runs under the [runtime/pprof] labels of the goroutine that gave it to
+// the group, except under -tags purego, where it may have another task's.
 //
 // # What reuse changes
 //
@@ -13,8 +16,7 @@
 // may inherit
 //
 //   - its thread, if that task called [runtime.LockOSThread] and did not unlock;
-//   - its per-goroutine settings, such as [runtime/debug.SetPanicOnFault];
-//   - the [runtime/pprof] labels of another call to Go.
+//   - its per-goroutine settings, such as [runtime/debug.SetPanicOnFault].
 //
 // A task that wants its locked thread destroyed should end in [runtime.Goexit].
 //

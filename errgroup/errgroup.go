@@ -3,6 +3,7 @@ package errgroup
 import (
 	"context"
 
+	"github.com/forage/forage"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -10,7 +11,8 @@ import (
 //
 // The zero Group is ready for use, has no limit and cancels nothing. Its
 // methods may be called concurrently, and all but Wait from its own tasks. It
-// holds up to 2³¹-1 unfinished tasks and must not be copied after first use.
+// holds up to 2³¹-1 unfinished tasks and must not be copied after first use. It
+// may be overwritten as soon as Wait has returned.
 type Group struct {
 	// Servers make a Group for every request, so it is no larger than
 	// x/sync's: 64 bytes. The rest is made or borrowed on demand.
@@ -39,11 +41,40 @@ func WithContext(ctx context.Context) (*Group, context.Context) {
 // first error that a task returns cancels the group's context and is the
 // result of Wait.
 func (g *Group) Go(f func() error) {
+	if pool, _ := g.admit(nil, f); pool != nil {
+		_ = g.submit(context.Background(), pool, f) // Wait reports it.
+	}
+}
+
+// GoContext is like Go, but stops waiting for the group's limit or its pool once
+// ctx is done, and starts nothing if it is done already. A nil result means that
+// f runs. Otherwise f never does, and the result, which is ctx.Err() or the pool's
+// refusal, also fails the group as a task's error would: Wait does not report
+// success for work that was left out. A nil ctx is never done.
+func (g *Group) GoContext(ctx context.Context, f func() error) error {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	if ctx.Err() == nil {
+		switch pool, ok := g.admit(ctx.Done(), f); {
+		case ok && pool != nil:
+			return g.submit(ctx, pool, f)
+		case ok:
+			return nil
+		}
+	}
+	g.fail(ctx.Err())
+	return ctx.Err()
+}
+
+// admit waits for a slot, unless done is closed first. It starts f in that slot,
+// or returns the pool to which the caller must submit it.
+func (g *Group) admit(done <-chan struct{}, f func() error) (pool *forage.Pool, ok bool) {
 	g.mu.Lock()
-	pool := g.pool()
+	pool = g.pool()
 	switch {
 	case g.full():
-		g.gate.blocked.unlockAndSleep(&g.mu, request{f, pool != nil}) // until admitBlocked
+		return pool, g.unlockAndBlock(done, f, pool != nil)
 	case pool != nil:
 		g.active++
 		g.mu.Unlock()
@@ -51,9 +82,7 @@ func (g *Group) Go(f func() error) {
 		g.active++
 		g.dispatchAndUnlock(f)
 	}
-	if pool != nil {
-		g.submit(pool, f)
-	}
+	return pool, true
 }
 
 // TryGo is like Go but never blocks, and reports whether f will run. It
@@ -79,19 +108,39 @@ func (g *Group) TryGo(f func() error) bool {
 // The group can be used again afterwards, but keeps its error.
 func (g *Group) Wait() error {
 	g.mu.Lock()
-	err := g.err
+	err, cancel := g.err, g.cancel
 	if g.active > 0 {
-		err = g.waiting.unlockAndSleep(&g.mu, request{}) // until release
+		s := newSleeper(nil)
+		g.waiting.Push(s)
+		g.mu.Unlock()
+		err = await(s) // until unlock
 	} else {
 		g.mu.Unlock()
 	}
-	if g.cancel != nil {
-		g.cancel(err)
+	if cancel != nil {
+		cancel(err)
 	}
 	return err
 }
 
-// fail records the failure of a task that still holds its slot.
+// unlock unlocks g.mu for a caller that may have freed the last slot. Wait's
+// callers may overwrite the group at once, so they are woken only after the last
+// access to it.
+func (g *Group) unlock() {
+	if g.active > 0 {
+		g.mu.Unlock()
+		return
+	}
+	waiting, err := g.waiting, g.err
+	g.waiting = line{}
+	g.mu.Unlock()
+	for s := waiting.Pop(); s != nil; s = waiting.Pop() {
+		s.Value.reply = err
+		s.Value.Unpark()
+	}
+}
+
+// fail records a failure. A task does so while it still holds its slot.
 func (g *Group) fail(err error) {
 	g.mu.Lock()
 	if g.err == nil {

@@ -5,6 +5,7 @@ package errgroup
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/internal/explore"
@@ -20,17 +21,32 @@ type scene struct {
 	ended            prim.Int64
 }
 
+// check explores main with tasks of which nothing is known, and with short ones.
 func check(t *testing.T, limit int, main func(*scene)) {
-	exploretest.Check(t, explore.Config{}, func() {
-		s := &scene{limit: int64(limit)}
-		s.SetLimit(limit)
-		main(s)
-		explore.Settle()
-		explore.Assert(s.roster == roster{tail: s.tail}, "the roster is not empty: %+v", s.roster)
-	})
+	for name, short := range map[string]bool{"unknown": false, "short": true} {
+		t.Run(name, func(t *testing.T) {
+			exploretest.Check(t, explore.Config{}, func() {
+				s := &scene{limit: int64(limit)}
+				clear(trusts[:])
+				explore.Calmly(func() {
+					explore.Advance(time.Microsecond)
+					s.SetLimit(limit)
+					if short {
+						trustIn(s.task(nil)).Renew(clock.Now())
+					}
+				})
+				main(s)
+				explore.Settle()
+				explore.Assert(s.roster == roster{tail: s.tail, pace: s.pace}, "the roster is not empty: %+v", s.roster)
+			})
+		})
+	}
 }
 
-// task returns a task that calls body, if any, and may run only once.
+// task returns a task that calls body, if any, and may run only once. Inlined,
+// each call would have code of its own, and so its own trust.
+//
+//go:noinline
 func (s *scene) task(body func() error) func() error {
 	ran := false
 	return func() (err error) {
@@ -203,5 +219,43 @@ func TestExplorePoolRacesRelease(t *testing.T) {
 			"Wait returned %v after %d tasks", err, ended)
 		explore.Settle()
 		explore.Assert(s.ended.Load() == ended, "a task ran after Wait")
+	})
+}
+
+// The first task turns out long, and the others wait for each other.
+func TestExploreMisplacedTrust(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		meet := explore.NewLatch(4)
+		for range 4 {
+			s.Go(s.task(func() error {
+				explore.Advance(time.Millisecond)
+				meet.Arrive()
+				meet.Wait()
+				return nil
+			}))
+		}
+		s.wait(4, nil)
+	})
+}
+
+func TestExploreOverwriteAfterWait(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		s.Go(s.task(nil))
+		s.wait(1, nil)
+		s.Group = Group{}
+	})
+}
+
+func TestExploreGoContextAgainstAFreeSlot(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		ctx, cancel := explore.WithCancel()
+		s.Go(s.task(nil))
+		prim.Go(cancel)
+		n, err := int64(2), s.GoContext(ctx, s.task(nil))
+		if err == nil {
+			n++
+		}
+		s.Go(s.task(nil))
+		s.wait(n, err)
 	})
 }

@@ -20,11 +20,11 @@ func TestQueueIsFIFOAcrossSegments(t *testing.T) {
 	for range 200 {
 		for range random.IntN(3 * segmentTasks) {
 			err := errors.New(strconv.Itoa(pushed))
-			q.push(func() error { return err })
+			q.push(task{f: func() error { return err }})
 			pushed++
 		}
 		for range min(random.IntN(4*segmentTasks), pushed-popped) {
-			require.EqualError(t, q.pop()(), strconv.Itoa(popped))
+			require.EqualError(t, q.pop().f(), strconv.Itoa(popped))
 			popped++
 		}
 		require.Equal(t, pushed > popped, q.queued())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/prim"
 )
 
 // A gate is the part of a Group that only SetLimit and SetPool need. The
@@ -54,15 +55,34 @@ func (g *Group) full() bool {
 	return g.gate != nil && g.gate.limit >= 0 && int(g.active) >= g.gate.limit
 }
 
+// unlockAndBlock waits in line until admitBlocked, or reports false if done is
+// closed first.
+func (g *Group) unlockAndBlock(done <-chan struct{}, f func() error, pooled bool) bool {
+	s := newSleeper(done)
+	s.Value.task, s.Value.pooled = task{f, prim.MyLabels()}, pooled
+	g.gate.blocked.Push(s)
+	g.mu.Unlock()
+	if done == nil {
+		_ = await(s)
+		return true
+	}
+	if s.Value.ParkUntil(done) {
+		return true
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	admitted := !s.Listed()
+	if !admitted {
+		g.gate.blocked.Remove(s)
+	}
+	return admitted
+}
+
 // release frees the slot of a finished task, and reports whether it went to a
 // blocked call. If so, the caller must restore the searcher rule.
 func (g *Group) release() (handedOver bool) {
 	g.active--
-	handedOver = g.gate != nil && g.admitBlocked()
-	for g.active == 0 && !g.waiting.empty() {
-		g.waiting.wake(g.err)
-	}
-	return handedOver
+	return g.gate != nil && g.admitBlocked()
 }
 
 // admitBlocked restores the handover invariant, and reports whether it had to.
@@ -70,11 +90,13 @@ func (g *Group) release() (handedOver bool) {
 // while that goroutine waits for a CPU. A pool may block, so a caller bound for
 // one gets only the slot.
 func (g *Group) admitBlocked() (admitted bool) {
-	for !g.gate.blocked.empty() && !g.full() {
+	for !g.gate.blocked.Empty() && !g.full() {
 		g.active++
-		if r := g.gate.blocked.wake(nil); !r.pooled {
-			g.push(r.task)
+		s := &g.gate.blocked.Pop().Value
+		if !s.pooled {
+			g.push(s.task)
 		}
+		s.Unpark()
 		admitted = true
 	}
 	return admitted

@@ -1,61 +1,43 @@
 package errgroup
 
-import "github.com/forage/forage/internal/prim"
+import (
+	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/ring"
+)
 
 // A line holds sleeping goroutines in order of arrival. The Group's lock
 // guards it.
-type line struct {
-	last *sleeper // of a ring, so last.next is the first
-}
-
-// A request is what a sleeper leaves for its waker. Wait leaves an empty one.
-type request struct {
-	task   func() error
-	pooled bool // the sleeper will submit task to a pool itself
-}
+type line = ring.List[sleep]
 
 // A sleeper is a place in a line, borrowed by the goroutine that stands in it.
-type sleeper struct {
-	next    *sleeper
-	request request
-	reply   error
-	bell    bell
+type sleeper = ring.Node[sleep]
+
+// A sleep is what passes between a sleeper and its waker.
+type sleep struct {
+	prim.Parker
+	task   task  // what a blocked Go leaves to be queued
+	pooled bool  // it will submit its task to a pool itself
+	reply  error // what Wait is to return
 }
 
 var spareSleepers prim.Cache[sleeper]
 
-func (l *line) empty() bool { return l.last == nil }
-
-// unlockAndSleep joins the line, unlocks mu, and returns its waker's reply.
-func (l *line) unlockAndSleep(mu *prim.Mutex, r request) (reply error) {
-	s := spareSleepers.Get()
-	if s == nil {
-		s = new(sleeper)
+// newSleeper returns a sleeper that can give up once done is closed.
+func newSleeper(done <-chan struct{}) *sleeper {
+	if done != nil {
+		return &sleeper{Value: sleep{Parker: prim.NewParker()}}
 	}
-	s.request = r
-	if l.last == nil {
-		s.next = s
-	} else {
-		s.next, l.last.next = l.last.next, s
+	if s := spareSleepers.Get(); s != nil {
+		return s
 	}
-	l.last = s
-	s.bell.unlockAndWait(mu)
-	reply, s.reply = s.reply, nil
-	spareSleepers.Put(s)
-	return reply
+	return new(sleeper)
 }
 
-// wake wakes the first in line and returns its request. The line must not be
-// empty.
-func (l *line) wake(reply error) request {
-	s := l.last.next
-	if s == l.last {
-		l.last = nil
-	} else {
-		l.last.next = s.next
-	}
-	r := s.request
-	s.next, s.request, s.reply = nil, request{}, reply
-	s.bell.ring() // s is the sleeper's again
-	return r
+// await sleeps until s is woken, gives it back, and returns the waker's reply.
+func await(s *sleeper) (reply error) {
+	v := &s.Value
+	v.Park()
+	reply, v.reply, v.task = v.reply, nil, task{}
+	spareSleepers.Put(s)
+	return reply
 }

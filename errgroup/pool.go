@@ -1,11 +1,13 @@
 package errgroup
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/prim"
 )
 
 // SetPool makes the group run its tasks on p, so that many groups can share
@@ -42,17 +44,25 @@ func (g *Group) pool() *forage.Pool {
 	return g.gate.pool
 }
 
-// submit gives an admitted task to p.
-func (g *Group) submit(p *forage.Pool, f func() error) {
-	if err := p.Submit(g.poolTask(f)); err != nil {
+// submit gives an admitted task to p, or fails the group with the reason why not.
+func (g *Group) submit(ctx context.Context, p *forage.Pool, f func() error) error {
+	labels := prim.MyLabels()
+	prim.Labels{}.Wear() // A worker that p starts now would keep them.
+	err := p.SubmitContext(ctx, g.poolTask(task{f, labels}))
+	labels.Wear()
+	if err != nil {
 		g.fail(err)
 		g.finish()
 	}
+	return err
 }
 
 // trySubmit offers an admitted task to p, and reports whether p took it.
 func (g *Group) trySubmit(p *forage.Pool, f func() error) bool {
-	err := p.TrySubmit(g.poolTask(f))
+	labels := prim.MyLabels()
+	prim.Labels{}.Wear()
+	err := p.TrySubmit(g.poolTask(task{f, labels}))
+	labels.Wear()
 	if err == nil {
 		return true
 	}
@@ -64,16 +74,18 @@ func (g *Group) trySubmit(p *forage.Pool, f func() error) bool {
 }
 
 // poolTask wraps an admitted task for a pool.
-func (g *Group) poolTask(f func() error) func() {
+func (g *Group) poolTask(t task) func() {
 	return func() {
-		returned := false
+		returned, workers := false, prim.MyLabels()
 		defer func() {
 			if !returned && panicking() {
 				crashElsewhere(recover())
 			}
+			workers.Wear()
 			g.finish()
 		}()
-		if err := f(); err != nil {
+		t.labels.Wear()
+		if err := t.f(); err != nil {
 			g.fail(err)
 		}
 		returned = true

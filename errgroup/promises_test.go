@@ -215,18 +215,22 @@ func TestFinishedClosuresAreCollectable(t *testing.T) {
 // Reuse is what the package is for, and what its documentation warns of.
 func TestLaterTasksInheritAGoroutine(t *testing.T) {
 	setProcs(t, 1)
-	var g errgroup.Group
-	var inherited atomic.Int64
-	for range 10_000 {
-		g.Go(func() error {
-			if debug.SetPanicOnFault(true) {
-				inherited.Add(1)
+	synctest.Test(t, func(t *testing.T) { // where every task is short
+		var g errgroup.Group
+		var inherited atomic.Int64
+		for range 10 {
+			for range 1000 {
+				g.Go(func() error {
+					if debug.SetPanicOnFault(true) {
+						inherited.Add(1)
+					}
+					return nil
+				})
 			}
-			return nil
-		})
-	}
-	assert.NoError(t, g.Wait())
-	assert.Greater(t, inherited.Load(), int64(5000))
+			assert.NoError(t, g.Wait())
+		}
+		assert.Greater(t, inherited.Load(), int64(5000))
+	})
 }
 
 func TestTasksMayLeaveTheirThreadLocked(t *testing.T) {

@@ -13,13 +13,20 @@ type roster struct {
 	starting uint8    // workers about to enter a task; at most enoughStarting
 	head     uint8    // the oldest task's index in the first segment
 	tail     uint8    // one past the newest task's index in the last segment
+	pace     pace     // whether new tasks are queued
 }
 
-const segmentTasks = 63 // makes a segment 512 bytes
+// A task is a function and the labels of the goroutine that gave it to the group.
+type task struct {
+	f      func() error
+	labels prim.Labels
+}
 
-// A segment's unused slots are nil, so that finished closures can be collected.
+const segmentTasks = 63 // makes a segment 1 KiB
+
+// A segment's unused slots are zero, so that finished closures can be collected.
 type segment struct {
-	tasks [segmentTasks]func() error
+	tasks [segmentTasks]task
 	next  *segment
 }
 
@@ -28,25 +35,28 @@ var spareSegments prim.Cache[segment]
 // queued reports whether any task is in the queue.
 func (r *roster) queued() bool { return r.last != nil }
 
-// push queues f.
-func (r *roster) push(f func() error) {
+// push queues t.
+func (r *roster) push(t task) {
 	if r.last == nil || r.tail == segmentTasks {
 		r.grow()
 	}
-	r.last.tasks[r.tail] = f
+	r.last.tasks[r.tail] = t
 	r.tail++
 }
 
 // pop takes the oldest task from the queue, which must not be empty.
-func (r *roster) pop() func() error {
+func (r *roster) pop() task {
 	s := r.last.next
-	f := s.tasks[r.head]
-	s.tasks[r.head] = nil
+	t := s.tasks[r.head]
+	s.tasks[r.head] = task{}
 	if r.head++; r.head == segmentTasks || s == r.last && r.head == r.tail {
 		r.shrink()
 	}
-	return f
+	return t
 }
+
+// peek returns the task that pop would.
+func (r *roster) peek() task { return r.last.next.tasks[r.head] }
 
 // grow adds a last segment.
 func (r *roster) grow() {

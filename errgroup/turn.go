@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/share"
 )
 
 // A turn ends after turnTasks tasks or about turnTime. Without one, a goroutine
@@ -14,8 +15,8 @@ const (
 	turnTime  = 200 * time.Microsecond
 )
 
-// Only differences between one goroutine's readings are used, so one clock
-// serves inside and outside testing/synctest bubbles.
+// One clock serves inside and outside testing/synctest bubbles: its readings are
+// only compared, and a wrong verdict does no harm.
 var clock prim.Clock
 
 func init() {
@@ -35,10 +36,18 @@ type turn struct {
 func (t *turn) begin()      { *t = turn{began: clock.Now(), check: 1} }
 func (t *turn) begun() bool { return t.check != 0 }
 
-// spend counts a finished task and reports whether the turn is over.
-func (t *turn) spend() bool {
-	t.ran++
-	return t.ran == t.check && t.review(clock.Now()-t.began)
+// spend counts f, which has just returned. It reports whether the turn is over,
+// and whether its tasks have proved slow. If they are short, it says so to others.
+func (t *turn) spend(f func() error) (over, slow bool) {
+	if t.ran++; t.ran != t.check {
+		return false, false
+	}
+	now := clock.Now()
+	elapsed := now - t.began
+	if share.Brisk(int64(t.ran), elapsed) {
+		trustIn(f).Renew(now)
+	}
+	return t.review(elapsed), share.Stalled(int64(t.ran), elapsed)
 }
 
 // review reports whether the turn is over. If not, it sets the next check for

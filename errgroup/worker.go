@@ -2,20 +2,24 @@ package errgroup
 
 import (
 	"runtime"
+	"time"
 
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/share"
 )
 
 // How a group runs its tasks.
 //
-// A worker is a goroutine that holds exactly one task. It is starting from when
-// it is created, or gives up the CPU, until it enters that task. When the task
-// returns it takes the oldest one in the queue, or ends if there is none.
-// Workers never park, so there is nothing to wake, expire or close.
+// A worker is a goroutine that holds exactly one task. When the task returns it
+// takes the oldest one in the queue, or ends if there is none. Workers never
+// park, so there is nothing to wake, expire or close.
 //
-// Any task may block for ever, and nothing tells us when one does. Hence the
+// Each task gets a new worker, unless its like are known to be short (pace.go).
+// Then it is queued. But any task may block for ever, and nothing tells us when
+// one does. A worker is starting from when it is created, or gives up the CPU,
+// until it enters its task, and the queue keeps the
 //
-// Searcher rule: while a task is queued, some worker is starting.
+// Searcher rule: while a task is queued, some worker is counted as starting.
 //
 // Two steps could break the rule, and each mends it before unlocking:
 //
@@ -23,10 +27,11 @@ import (
 //   - A worker stops starting. If it was the last and a task is queued, it
 //     creates its successor.
 //
-// If tasks block, each successor gets the CPU at once and creates the next: a
-// goroutine for every task. If they are short, the successor is still in the
-// runtime's run queue while its creator drains ours, and a task costs two turns
-// of an uncontended lock instead of a goroutine.
+// If tasks block, each successor gets the CPU at once and creates the next. If
+// they are short, the successor is still in the runtime's run queue while its
+// creator drains ours, and a task costs two turns of an uncontended lock instead
+// of a goroutine. If they are long after all, the successor finds that none has
+// ended, and creates a worker for each.
 //
 // A successor is given its task when it is created, not left to look for one.
 // An empty-handed successor would outlive a small group, and a loop over such
@@ -38,82 +43,148 @@ import (
 // deep-stack in bench/groups.
 const enoughStarting = 2
 
-// dispatchAndUnlock gives an admitted task to the group's workers.
+// dispatchAndUnlock gives a task that the caller has admitted to a worker. A new
+// goroutine has its creator's labels.
 func (g *Group) dispatchAndUnlock(f func() error) {
-	if g.starting == 0 {
-		g.spawnAndUnlock(f) // by the searcher rule, nothing older is queued
-		return
+	switch {
+	case g.starting == 0: // By the searcher rule, nothing older is queued.
+		g.starting, g.pace = 1, unsure
+		g.mu.Unlock()
+		prim.Go(func() { g.started(0); g.work(f) })
+	case g.shares(f):
+		g.push(task{f, prim.MyLabels()})
+		g.mu.Unlock()
+	case g.active&(g.active-1) == 0: // a few tasks of a group of any size
+		g.mu.Unlock()
+		prim.Go(func() { g.work(sampled(f)) })
+	default:
+		g.mu.Unlock()
+		prim.Go(func() { g.work(f) })
 	}
-	g.push(f)
-	g.mu.Unlock()
 }
 
-// recruitAndUnlock restores the searcher rule.
+// recruitAndUnlock restores the searcher rule, or empties the queue if tasks are
+// not known to be short.
 func (g *Group) recruitAndUnlock() {
-	if g.starting == 0 && g.queued() {
-		g.spawnAndUnlock(g.pop())
-		return
+	switch {
+	case !g.queued() || g.starting > 0 && g.pace != unsure:
+		g.unlock()
+	case g.pace == unsure:
+		queue := g.roster
+		g.last, g.head = nil, 0
+		g.mu.Unlock()
+		for queue.queued() {
+			t := queue.pop()
+			goUnder(t.labels, func() { g.work(t.f) })
+		}
+	default:
+		t := g.pop()
+		f, alone := t.f, !g.queued()
+		g.starting, g.pace = 1, relayed
+		g.mu.Unlock()
+		if alone {
+			goUnder(t.labels, func() { g.started(0); g.work(f) })
+			return
+		}
+		created := clock.Now()
+		goUnder(t.labels, func() { g.started(created); g.work(f) })
 	}
-	g.mu.Unlock()
 }
 
-// spawnAndUnlock creates a worker that holds f.
-func (g *Group) spawnAndUnlock(f func() error) {
-	g.starting++
-	g.mu.Unlock()
-	prim.Go(func() {
-		returned := false
-		defer func() {
-			// A task that panics keeps its slot. Otherwise Wait could return
-			// nil, and main exit with status 0, ahead of the crash.
-			if !returned && !panicking() {
-				g.finish()
-			}
-		}()
-		g.work(f)
-		returned = true
-	})
+// goUnder runs f on a new goroutine that has the given labels.
+func goUnder(labels prim.Labels, f func()) {
+	mine := prim.MyLabels()
+	labels.Wear()
+	prim.Go(f)
+	mine.Wear()
+}
+
+// started ends the starting of the calling worker. A successor that had tasks
+// behind it passes the time at which it was created.
+func (g *Group) started(created time.Duration) {
+	g.mu.Lock()
+	g.starting--
+	if created != 0 && g.pace == relayed && g.queued() && share.Stalled(0, clock.Now()-created) {
+		g.distrust(g.peek().f)
+	}
+	g.recruitAndUnlock()
 }
 
 // work is the life of a worker, from its first task f.
 func (g *Group) work(f func() error) {
+	returned := false
+	defer func() {
+		// A task that panics keeps its slot. Otherwise Wait could return
+		// nil, and main exit with status 0, ahead of the crash.
+		if !returned && !panicking() {
+			g.finish()
+		}
+	}()
 	var turn turn
-	g.started()
-	for {
+	for more := true; more; f, more = g.next(&turn, f) {
 		if err := f(); err != nil {
 			g.fail(err)
 		}
-		over := turn.spend()
-
-		lockOrStandBack(&g.mu)
-		handedOver := g.release()
-		if !g.queued() || (over || handedOver) && g.starting >= enoughStarting {
-			g.mu.Unlock()
-			return
-		}
-		f = g.pop()
-		// A caller just woken sits behind us on this CPU. If we hold the
-		// last task, the other workers will find none until it has run.
-		if over || handedOver && !g.queued() {
-			g.starting++
-			g.mu.Unlock()
-			prim.Yield()
-			g.started()
-			turn.begin()
-			continue
-		}
-		g.mu.Unlock() // f was queued before release, so a worker is starting
-		if !turn.begun() {
-			turn.begin() // only now, so that a lone task reads no clock
-		}
 	}
+	returned = true
 }
 
-// started marks the calling worker as about to enter its task.
-func (g *Group) started() {
-	g.mu.Lock()
-	g.starting--
-	g.recruitAndUnlock()
+// next frees the slot of the task that has just returned, and takes another.
+func (g *Group) next(turn *turn, last func() error) (f func() error, ok bool) {
+	over, slow := turn.spend(last)
+	lockOrStandBack(&g.mu)
+	if slow {
+		g.distrust(last)
+	} else if g.pace == relayed {
+		g.pace = sharing
+	}
+	handedOver := g.release()
+	if !g.queued() {
+		g.unlock()
+		return nil, false
+	}
+	if (over || handedOver) && g.starting >= enoughStarting {
+		g.recruitAndUnlock()
+		return nil, false
+	}
+	t := g.pop()
+	switch {
+	case g.pace == unsure && g.queued():
+		g.recruitAndUnlock()
+	// A caller just woken sits behind us on this CPU. If we hold the
+	// last task, the other workers will find none until it has run.
+	case over || handedOver && !g.queued():
+		g.starting++
+		g.mu.Unlock()
+		prim.Yield()
+		g.started(0)
+		over = true
+	default:
+		g.mu.Unlock() // t was queued before release, so a worker is starting
+	}
+	if over || !turn.begun() {
+		turn.begin() // only now, so that a lone task reads no clock
+	}
+	t.labels.Wear()
+	return t.f, true
+}
+
+// standBack is a microsecond or two, in turns of an empty loop. It is set by
+// tiny-100k in bench/groups.
+const standBack = 5000
+
+// lockOrStandBack locks mu for a worker between tasks. If mu is taken, it first
+// lets the other side run a streak of operations with the cache line to itself.
+// Left alone, Lock would sleep, for it does not spin while a goroutine (our
+// successor) is runnable, and every Unlock would then have to wake someone.
+func lockOrStandBack(mu *prim.Mutex) {
+	if mu.TryLock() {
+		return
+	}
+	for i := range standBack {
+		runtime.KeepAlive(i)
+	}
+	mu.Lock()
 }
 
 // finish frees a task's slot on a goroutine that will take no other task.

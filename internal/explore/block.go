@@ -15,6 +15,10 @@ func (m *Mutex) Lock() {
 	r.write(&m.object)
 }
 
+// TryLock waits as Lock does: a caller that tries only to choose how to wait has
+// the same schedules either way.
+func (m *Mutex) TryLock() bool { m.Lock(); return true }
+
 // Unlock frees m. It is not a point: whatever another goroutine could do just
 // before it, that goroutine can do just after.
 func (m *Mutex) Unlock() {
@@ -28,23 +32,21 @@ func (m *Mutex) Unlock() {
 	r.write(&m.object)
 }
 
-// A Parker holds at most one wake-up, for one goroutine. Copies share it.
-type Parker struct{ *parker }
-
-type parker struct {
+// A Parker holds at most one wake-up, for one goroutine.
+type Parker struct {
 	gate
 	token bool
 }
 
 // NewParker returns a Parker with no wake-up pending.
-func NewParker() Parker { return Parker{new(parker)} }
+func NewParker() *Parker { return new(Parker) }
 
 // Park waits for Unpark.
-func (p Parker) Park() { p.ParkUntil(nil) }
+func (p *Parker) Park() { p.ParkUntil(nil) }
 
 // ParkUntil waits for Unpark and reports true, or for done to be closed and
 // reports false. If both have happened it may do either, as select does.
-func (p Parker) ParkUntil(done <-chan struct{}) bool {
+func (p *Parker) ParkUntil(done <-chan struct{}) bool {
 	r := active()
 	t := r.self
 	if p.waiters != 0 {
@@ -67,7 +69,7 @@ func (p Parker) ParkUntil(done <-chan struct{}) bool {
 
 // Unpark ends the current or the next Park. A second one before that Park
 // fails the run, since the real one would block.
-func (p Parker) Unpark() {
+func (p *Parker) Unpark() {
 	r := active()
 	r.point("Unpark")
 	if p.token {

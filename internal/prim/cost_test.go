@@ -23,8 +23,8 @@ func TestWordsAreAliases(t *testing.T) {
 	assert.Equal(t, reflect.TypeFor[sync.Mutex](), reflect.TypeFor[Mutex]())
 }
 
-// Go and ParkUntil are not listed: the compiler inlines no go statement and no
-// select, and beside either of those a call is lost in the noise.
+// Go and parking are not listed: beside a goroutine switch, a call is lost in the
+// noise.
 func TestWrappersInline(t *testing.T) {
 	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
 		t.Skip("runs the compiler")
@@ -33,7 +33,7 @@ func TestWrappersInline(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	for _, name := range []string{
 		"Pin", "Unpin", "Scan", "Yield", "Rand", "AfterFunc", "NewClock", "(*Clock).Now",
-		"NewParker", "Parker.Park", "Parker.Unpark",
+		"NewParker",
 	} {
 		assert.Contains(t, string(out), ": can inline "+name+"\n")
 	}

@@ -2,7 +2,7 @@
 // parking, pinning, goroutine start, randomness and time.
 //
 // In a normal build every name is an alias of, or inlines to, its counterpart
-// in the standard library; only Go and ParkUntil remain calls. The compiler finds
+// in the standard library; only Go and parking remain calls. The compiler finds
 // the bodies of the atomics' methods only in a package that imports sync/atomic
 // itself, so each user of prim does.
 //

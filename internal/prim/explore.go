@@ -42,6 +42,9 @@ func Go(f func()) { explore.Go(f) }
 // Yield lets other goroutines run.
 func Yield() { explore.Yield() }
 
+// StayAlive does nothing: the explorer must see deadlocks.
+func StayAlive() {}
+
 // Rand returns a number in [0, n) that the explorer chooses.
 func Rand(n int) int { return explore.Rand(n) }
 
@@ -58,4 +61,4 @@ func (c *Clock) Now() time.Duration { return explore.Now() - c.start }
 func AfterFunc(d time.Duration, f func()) *Timer { return explore.AfterFunc(d, f) }
 
 // NewParker returns a Parker with no wake-up pending.
-func NewParker() Parker { return explore.NewParker() }
+func NewParker() Parker { return Parker{} }

@@ -3,6 +3,7 @@
 package prim
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -38,33 +39,15 @@ type Timer = time.Timer
 // AfterFunc calls f on a new goroutine once d has passed.
 func AfterFunc(d time.Duration, f func()) *Timer { return time.AfterFunc(d, f) }
 
-// A Parker puts one goroutine to sleep until another wakes it. Each Unpark
-// pairs with exactly one Park, and either may come first.
-type Parker struct{ token chan struct{} }
+// StayAlive keeps the runtime from ever reporting that all goroutines are asleep,
+// by giving it a timer that is never due.
+func StayAlive() { stayAlive() }
 
-// NewParker returns a Parker with no wake-up pending.
-func NewParker() Parker { return Parker{make(chan struct{}, 1)} }
-
-// Park waits for Unpark.
-func (p Parker) Park() { <-p.token }
-
-// ParkUntil waits for Unpark and reports true, or for done to be closed and
-// reports false. A nil done is never closed.
-func (p Parker) ParkUntil(done <-chan struct{}) bool {
-	if done == nil {
-		<-p.token
-		return true
-	}
-	select {
-	case <-p.token:
-		return true
-	case <-done:
-		return false
-	}
-}
-
-// Unpark ends the current or the next Park. It never blocks.
-func (p Parker) Unpark() { p.token <- struct{}{} }
+var stayAlive = func() func() {
+	timer := time.AfterFunc(math.MaxInt64, func() {}) // made here, outside any bubble
+	timer.Stop()
+	return sync.OnceFunc(func() { timer.Reset(math.MaxInt64) })
+}()
 
 // A Cache keeps spare values until the collector wants them back. It may take
 // a lock, so it must not be used while pinned.

@@ -32,6 +32,8 @@ var endings = []struct {
 	{runtime.Goexit, exited},
 	{func() { panic(42) }, 42},
 	{func() { defer runtime.Goexit(); runtime.Goexit() }, exited},
+	{func() { defer panic(43); runtime.Goexit() }, 43},
+	{func() { defer runtime.Goexit(); panic(44) }, exited},
 }
 
 // observe calls Do on a new goroutine, and delivers how the call ended:

@@ -1,0 +1,89 @@
+//go:build !explore
+
+package errgroup
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/share"
+)
+
+// paced runs test in a bubble, whose clock makes every task short, with a task of
+// which nothing is known, on a group that seems to have a worker starting.
+func paced(t *testing.T, test func(t *testing.T, g *Group, f func() error)) {
+	synctest.Test(t, func(t *testing.T) {
+		f := func() error { return nil }
+		trustIn(f).Revoke()
+		g := &Group{roster: roster{starting: 1}}
+		test(t, g, f)
+		g.started(0)
+		require.NoError(t, g.Wait())
+	})
+}
+
+func (g *Group) queues(f func() error) bool {
+	g.Go(f)
+	synctest.Wait()
+	return g.queued()
+}
+
+func TestTasksShareOnlyWhileKnownToBeShort(t *testing.T) {
+	paced(t, func(t *testing.T, g *Group, f func() error) {
+		assert.False(t, g.queues(f), "before any was timed")
+		time.Sleep(2 * share.Lapse)
+		assert.False(t, g.queues(f), "after a pause")
+		assert.True(t, g.queues(f), "straight after a short one")
+	})
+}
+
+func TestLongTasksEarnNoTrust(t *testing.T) {
+	paced(t, func(t *testing.T, g *Group, _ func() error) {
+		long := func() error { time.Sleep(20 * time.Microsecond); return nil }
+		trustIn(long).Revoke()
+		for range 3 {
+			assert.False(t, g.queues(long))
+			time.Sleep(21 * time.Microsecond)
+		}
+	})
+}
+
+func TestALateSuccessorStartsEveryQueuedTask(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	paced(t, func(t *testing.T, g *Group, f func() error) {
+		trustIn(f).Renew(clock.Now())
+		for range 5 {
+			require.True(t, g.queues(f))
+		}
+		g.starting, g.pace = 2, relayed // One is left starting, so there is no chain.
+		created := clock.Now()
+		time.Sleep(100 * time.Microsecond)
+		g.started(created)
+		synctest.Wait()
+		assert.Zero(t, g.active)
+		assert.False(t, trustIn(f).Holds(&clock))
+	})
+}
+
+func TestASlowTurnStartsEveryQueuedTask(t *testing.T) {
+	paced(t, func(t *testing.T, g *Group, _ func() error) {
+		var meet sync.WaitGroup
+		meet.Add(4)
+		g.pace = sharing
+		g.Go(func() error { time.Sleep(100 * time.Microsecond); return nil })
+		for range 4 {
+			g.Go(func() error { meet.Done(); meet.Wait(); return nil })
+		}
+		g.active++
+		go g.work(func() error { return nil })
+		meet.Wait()
+		synctest.Wait()
+		assert.Equal(t, unsure, g.pace)
+	})
+}

@@ -1,0 +1,13 @@
+package prim
+
+import "unsafe"
+
+// CodeOf returns the address of the code of f, which must be a function, or 0 if
+// that is nil. Closures of one literal have the same. It is what reflect's
+// Value.Pointer returns, at the cost of a load.
+func CodeOf[F any](f F) uintptr {
+	if closure := *(**uintptr)(unsafe.Pointer(&f)); closure != nil {
+		return *closure
+	}
+	return 0
+}

@@ -1,0 +1,16 @@
+//go:build purego
+
+package prim
+
+// HaveLabels reports whether this build can carry profiler labels. The standard
+// library has no way to read them.
+const HaveLabels = false
+
+// Labels stand for a goroutine's runtime/pprof labels.
+type Labels struct{}
+
+// MyLabels returns nothing.
+func MyLabels() Labels { return Labels{} }
+
+// Wear does nothing.
+func (Labels) Wear() {}

@@ -1,0 +1,78 @@
+// Package share decides whether tasks may share a goroutine. Pools and groups
+// follow the same rule.
+//
+// A goroutine for each task is the floor: n of them start together, on any
+// number of cores and beside any neighbours. Sharing saves the goroutine, but then
+// workers start in a chain, each waking the next as it enters a task, and a link
+// can take 55 µs on an idle machine and many milliseconds on a busy one. So tasks
+// share only while they are known to be short:
+//
+//   - Workers time runs of tasks. A [Brisk] run renews a [Trust].
+//   - Trust lapses, so what a burst taught is not held against the next.
+//   - If it was misplaced, the first successor finds the queue [Stalled]. It
+//     revokes the trust and starts a worker for every queued task.
+//
+// None of this is needed for progress, so a wrong verdict costs only time.
+package share
+
+import (
+	_ "sync/atomic" // see package prim
+	"time"
+
+	"github.com/forage/forage/internal/prim"
+)
+
+const (
+	// A task is short if it keeps its P for no longer than this. Tasks of 20 µs
+	// must not be (the ordinary suite), and those of 1 µs must (cpu-1us).
+	short = 5 * time.Microsecond
+
+	// An interrupt or a page fault may add this much to any run (tiny-1).
+	slack = 20 * time.Microsecond
+
+	// Lapse is how long trust lasts. It is more than the time between two ticks
+	// of a busy pool, and less than a pause between requests (the ordinary suite).
+	Lapse = 500 * time.Microsecond
+)
+
+// Brisk reports whether n tasks that took elapsed were short.
+func Brisk(n int64, elapsed time.Duration) bool { return elapsed <= time.Duration(n)*short }
+
+// Stalled reports whether short tasks would have numbered more than n in elapsed.
+func Stalled(n int64, elapsed time.Duration) bool { return !Brisk(n, elapsed-slack) }
+
+// A Trust is the knowledge that some tasks are short. The zero value knows
+// nothing. Anyone may call its methods, and in the steady state they only read.
+type Trust struct {
+	until prim.Int64 // 0 if it is known to have ended
+}
+
+// Renew records that tasks were short at now.
+func (t *Trust) Renew(now time.Duration) {
+	until := int64(now + Lapse)
+	if gain := until - t.until.Load(); gain < 0 || gain > int64(Lapse/4) {
+		t.until.Store(until)
+	}
+}
+
+// Revoke records that tasks are not short.
+func (t *Trust) Revoke() {
+	if t.until.Load() != 0 {
+		t.until.Store(0)
+	}
+}
+
+// Holds reports whether tasks were short a moment ago. Once it has said no, it
+// reads no clock until it is renewed.
+func (t *Trust) Holds(clock *prim.Clock) bool {
+	until := t.until.Load()
+	if until == 0 {
+		return false
+	}
+	// A renewal from the far future was made by another testing/synctest bubble.
+	if left := time.Duration(until) - clock.Now(); left > 0 && left <= 2*Lapse {
+		return true
+	}
+	t.until.CompareAndSwap(until, 0)
+	return false
+}
