@@ -36,26 +36,27 @@ type admission[T any] struct {
 	due     prim.Int64 // when overtaking the first waiter must stop; 0 if nobody may
 	baton   bool       // a waiter has been woken, and will serve the next
 
-	watchers []*watcher
-	epoch    uint64 // times the pool has been rebooted
+	vigils []*vigil
+	epoch  uint64 // times the pool has been rebooted
 }
 
 // resize sets the size and what follows from it. The caller holds mu.
 func (c *core[T]) resize(size int) {
 	c.limit = maxLimit
 	if size > 0 {
-		c.limit = min(min(int64(size), maxLimit)+min(int64(c.opts.backlog), maxLimit), maxLimit)
+		c.limit = min(min(int64(size), maxLimit)+min(int64(c.backlog), maxLimit), maxLimit)
 	} else {
 		size = -1
 	}
 	c.size.Store(int64(size))
-	c.ordered.Store(size == 1 && c.opts.backlog > 0)
+	c.ordered.Store(size == 1 && c.backlog > 0)
 }
 
 // admit decides the fate of up to n tasks, of which first is the first. Either
 // it pays for some, and the caller must queue them; or it makes the caller a
-// waiter for first, who must await; or it fails.
-func (c *core[T]) admit(n int, first T, mayWait bool) (paid int, w *waiter[T], err error) {
+// waiter for first, who must await; or it fails. A bare waiter is only given the
+// permit.
+func (c *core[T]) admit(n int, first T, bare, mayWait bool) (paid int, w *waiter[T], err error) {
 	var served waitList[T]
 	c.mu.Lock()
 	mayWait = mayWait && c.roomToWait()
@@ -63,10 +64,10 @@ func (c *core[T]) admit(n int, first T, mayWait bool) (paid int, w *waiter[T], e
 	case c.closed.Load():
 		err = ErrPoolClosed
 	case mayWait && c.wanted.Load():
-		w = c.enlist(first) // Completions are serving the line already.
+		w = c.enlist(first, bare) // Completions are serving the line already.
 	case mayWait:
 		if paid = c.draw(n, &served); paid == 0 {
-			w = c.enlist(first)
+			w = c.enlist(first, bare)
 			c.serve(&served)
 		}
 	default:

@@ -56,9 +56,10 @@ type core[T any] struct {
 	closed  prim.Bool                  // written under mu
 	ordered prim.Bool                  // a pool of one with a backlog; written under mu
 	crowded prim.Bool                  // a backlog, and more workers than size; written under idle.mu
-	watched prim.Bool                  // watchers is not empty; written under mu
+	watched prim.Bool                  // vigils is not empty; written under mu
 
-	opts     Options
+	backlog  int
+	opts     *Options
 	settings hook.Settings
 	clock    prim.Clock
 	start    func() // c.work, bound once
@@ -89,10 +90,12 @@ func newCore[T any](size int, fn func(T), options []Option) (*core[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &core[T]{fn: fn, opts: opts, clock: prim.NewClock()}
-	c.settings = *hook.Of(&c.opts)
+	c := &core[T]{fn: fn, opts: opts, backlog: opts.backlog, clock: prim.NewClock()}
+	c.settings = *hook.Of(opts)
 	c.start = c.work
 	c.procs.Store(new(procTable[T]))
 	c.resize(size)
+	// The goroutines of ants keep alive a program that ends in select {}.
+	prim.StayAlive()
 	return c, nil
 }

@@ -34,7 +34,8 @@ var (
 	// neither RoundRobin nor LeastTasks.
 	ErrInvalidLoadBalancingStrategy = errors.New("invalid load-balancing strategy")
 
-	// ErrInvalidMultiPoolSize means that a multi-pool would have no members.
+	// ErrInvalidMultiPoolSize means that a multi-pool would have no members, or
+	// more than 262,144.
 	ErrInvalidMultiPoolSize = errors.New("invalid size for multiple pool")
 )
 

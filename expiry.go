@@ -15,9 +15,9 @@ func (c *core[T]) arm() {
 	}
 	l.armed, l.stale = true, len(l.sleepers)
 	if l.timer == nil {
-		l.timer = prim.AfterFunc(c.opts.ExpiryDuration, c.expire)
+		l.timer = prim.AfterFunc(c.opts.expiry(), c.expire)
 	} else {
-		l.timer.Reset(c.opts.ExpiryDuration)
+		l.timer.Reset(c.opts.expiry())
 	}
 }
 

@@ -3,6 +3,8 @@ package forage
 import (
 	"context"
 	"errors"
+
+	"github.com/forage/forage/internal/prim"
 )
 
 // A Future is the result of a function that [Async] runs. It always resolves.
@@ -12,7 +14,11 @@ type Future[R any] struct {
 	err   error
 }
 
-var errNilFunc = errors.New("forage: Async called with a nil function")
+var (
+	errNilFunc   = errors.New("forage: Async called with a nil function")
+	errNilPool   = errors.New("forage: Async called with a nil pool, or one that NewPool did not make")
+	errNotFuture = errors.New("forage: Wait called on a Future that Async did not return")
+)
 
 // Async runs f(ctx) on p and returns its future. It waits for room as
 // [Pool.SubmitContext] does. The future resolves to what f returns, or else to:
@@ -22,32 +28,49 @@ var errNilFunc = errors.New("forage: Async called with a nil function")
 //   - a [*PanicError], if f panics, which p's panic handler does not see;
 //   - [ErrGoexit], if f calls runtime.Goexit.
 //
-// The future resolves a moment before the pool's slot is free, and a cancelled one
-// keeps its place in a backlog until a worker reaches it.
+// The future resolves a moment before the pool's slot is free. One that is
+// cancelled in a backlog gives up its place there, and then resolves.
 func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, error)) *Future[R] {
 	future := &Future[R]{done: make(chan struct{})}
-	if f == nil {
-		future.fail(errNilFunc)
-		return future
-	}
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	// Only one of the task, the refusal and the context may resolve the future.
-	claim := func() bool { return true }
-	if p.opts.backlog > 0 && ctx.Done() != nil {
-		// A task can be queued for long, and its future should not wait for that.
-		claim = context.AfterFunc(ctx, func() { future.fail(ctx.Err()) })
+	var err error
+	switch {
+	case p == nil || p.core == nil:
+		err = errNilPool
+	case f == nil:
+		err = errNilFunc
+	case p.backlog > 0 && ctx.Done() != nil:
+		err = future.queue(ctx, p, f)
+	default:
+		err = p.SubmitContext(ctx, func() { future.run(ctx, p, f) })
 	}
-	err := p.SubmitContext(ctx, func() {
-		if claim() {
-			future.run(ctx, f)
-		}
-	})
-	if err != nil && claim() {
+	if err != nil {
 		future.fail(err)
 	}
 	return future
+}
+
+// queue submits fn to a backlog, from which ctx can take it back.
+func (f *Future[R]) queue(ctx context.Context, p *Pool, fn func(context.Context) (R, error)) error {
+	var stop func() bool
+	var submitted prim.Mutex // held until stop is set
+	submitted.Lock()
+	ticket, err := p.submitTicket(ctx, func() {
+		submitted.Lock()
+		stop()
+		f.run(ctx, p, fn)
+	})
+	if err == nil {
+		stop = context.AfterFunc(ctx, func() {
+			if p.revoke(ticket) {
+				f.fail(ctx.Err())
+			}
+		})
+	}
+	submitted.Unlock()
+	return p.tally(err)
 }
 
 func (f *Future[R]) fail(err error) {
@@ -55,10 +78,11 @@ func (f *Future[R]) fail(err error) {
 	close(f.done)
 }
 
-func (f *Future[R]) run(ctx context.Context, fn func(context.Context) (R, error)) {
+func (f *Future[R]) run(ctx context.Context, p *Pool, fn func(context.Context) (R, error)) {
 	defer func() {
 		if value := recover(); value != nil {
 			f.err = capture(value)
+			p.panicked.Add(1)
 		}
 		close(f.done)
 	}()
@@ -71,6 +95,10 @@ func (f *Future[R]) run(ctx context.Context, fn func(context.Context) (R, error)
 // Wait returns the result once there is one, or ctx.Err() if ctx is done first.
 // That does not cancel the function. Any number of goroutines may call it.
 func (f *Future[R]) Wait(ctx context.Context) (R, error) {
+	var none R
+	if f == nil || f.done == nil {
+		return none, errNotFuture
+	}
 	select {
 	case <-f.done:
 	case <-ctxDone(ctx):
@@ -79,10 +107,17 @@ func (f *Future[R]) Wait(ctx context.Context) (R, error) {
 	case <-f.done:
 		return f.value, f.err
 	default:
-		var none R
 		return none, ctx.Err()
 	}
 }
 
-// Done returns a channel that is closed when the future has resolved.
-func (f *Future[R]) Done() <-chan struct{} { return f.done }
+// Done returns a channel that is closed when the future has resolved, and so when
+// Wait would not block.
+func (f *Future[R]) Done() <-chan struct{} {
+	if f == nil || f.done == nil {
+		done := make(chan struct{})
+		close(done)
+		return done
+	}
+	return f.done
+}

@@ -110,7 +110,7 @@ func (c *core[T]) wake(want uint32) {
 
 // startable is how many of n tasks in flight may run at once.
 func (c *core[T]) startable(n int64) int64 {
-	if c.opts.backlog > 0 {
+	if c.backlog > 0 {
 		return min(n, c.size.Load())
 	}
 	return n
@@ -163,7 +163,7 @@ func (c *core[T]) resign(n int64) {
 
 // markCrowded updates crowded. The caller holds idle.mu.
 func (c *core[T]) markCrowded() {
-	if c.opts.backlog > 0 {
+	if c.backlog > 0 {
 		c.crowded.Store(c.surplus() > 0)
 	}
 }

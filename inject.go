@@ -4,9 +4,13 @@ import "github.com/forage/forage/internal/prim"
 
 // A batch is up to half a deque of tasks on their way through the shared queues.
 type batch[T any] struct {
-	tasks []T // tasks[:taken] are gone and cleared
-	taken int
-	next  *batch[T]
+	tasks      []T // tasks[:taken] are gone and cleared
+	taken      int
+	prev, next *batch[T] // in the inject queue
+
+	// A ticket is a batch of one task that its submitter may take back. It stays
+	// in the inject queue until it is run, and is not reused.
+	ticket bool
 }
 
 func (c *core[T]) newBatch() *batch[T] {
@@ -33,12 +37,38 @@ type injectQueue[T any] struct {
 
 // link adds b at the back. The caller holds mu and adjusts len.
 func (q *injectQueue[T]) link(b *batch[T]) {
-	if q.head == nil {
+	if b.prev = q.tail; q.head == nil {
 		q.head = b
 	} else {
 		q.tail.next = b
 	}
 	q.tail = b
+}
+
+// unlink takes b out, leaving b.next as it is. The caller holds mu and adjusts len.
+func (q *injectQueue[T]) unlink(b *batch[T]) {
+	if b.prev == nil {
+		q.head = b.next
+	} else {
+		b.prev.next = b.next
+	}
+	if b.next == nil {
+		q.tail = b.prev
+	} else {
+		b.next.prev = b.prev
+	}
+}
+
+// revoke takes back a ticket and reports true, unless a worker has it.
+func (q *injectQueue[T]) revoke(ticket *batch[T]) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if ticket.taken > 0 {
+		return false
+	}
+	q.unlink(ticket)
+	q.len.Add(-1)
+	return true
 }
 
 // injectBatch adds a batch that is not empty to the inject queue.
@@ -89,11 +119,13 @@ func (c *core[T]) popInject(limit int) (task T, n int) {
 	emptied := q.head
 	if n > 0 {
 		task = take(&q.next(1)[0])
-		for left := n - 1; left > 0; {
+		left := n - 1
+		for left > 0 && !q.head.ticket {
 			run := q.next(left)
 			p.refill(run)
 			left -= len(run)
 		}
+		n -= left
 		p.injected.Add(uint64(n))
 		q.len.Add(int64(-n))
 	}
@@ -102,8 +134,9 @@ func (c *core[T]) popInject(limit int) (task T, n int) {
 	q.mu.Unlock()
 	for emptied != head {
 		b := emptied
-		emptied = b.next
-		c.recycle(b)
+		if emptied, b.next = b.next, nil; !b.ticket {
+			c.recycle(b)
+		}
 	}
 	return task, n
 }
@@ -114,9 +147,7 @@ func (q *injectQueue[T]) next(n int) []T {
 	b := q.head
 	run := b.tasks[b.taken:min(b.taken+n, len(b.tasks))]
 	if b.taken += len(run); b.taken == len(b.tasks) {
-		if q.head = b.next; q.head == nil {
-			q.tail = nil
-		}
+		q.unlink(b)
 	}
 	return run
 }

@@ -159,7 +159,7 @@ func (f *fork) wait() {
 // invite submits help if a worker may start it now and c has little else to do.
 // That bounds the invitations that nobody took up and retract could not reach.
 func invite(c *core[func()], help func()) bool {
-	if c.opts.backlog > 0 && c.inFlight() >= c.size.Load() {
+	if c.backlog > 0 && c.inFlight() >= c.size.Load() {
 		return false
 	}
 	p := c.pin()

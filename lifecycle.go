@@ -79,9 +79,7 @@ func (c *core[T]) Reboot() {
 // there may be no such moment; from the pool's own tasks and panic handlers there
 // is none.
 func (c *core[T]) Wait(ctx context.Context) error {
-	return c.watch(ctx, func() bool {
-		return c.waiters.first == nil && c.empty() && c.idle.leaving.Load() == 0
-	})
+	return c.watch(ctx, rest{gone: true})
 }
 
 // close closes the pool and reports true, unless it was closed. The epoch names
@@ -138,7 +136,7 @@ func (c *core[T]) stopped(epoch uint64) bool {
 
 // awaitStopped does not wait for panic handlers, so that one may call Reboot.
 func (c *core[T]) awaitStopped(epoch uint64) {
-	_ = c.watch(context.Background(), func() bool { return c.stopped(epoch) })
+	_ = c.watch(context.Background(), rest{released: true, epoch: epoch})
 }
 
 // awaitGone waits for every goroutine, unless ctx is nil.
@@ -146,5 +144,5 @@ func (c *core[T]) awaitGone(ctx context.Context, epoch uint64) error {
 	if ctx == nil {
 		return nil
 	}
-	return c.watch(ctx, func() bool { return c.stopped(epoch) && c.idle.leaving.Load() == 0 })
+	return c.watch(ctx, rest{released: true, epoch: epoch, gone: true})
 }

@@ -20,8 +20,11 @@ type multi[T any] struct {
 	turn prim.Uint64 // of the round robin
 }
 
+// maxMembers is far more than there are CPUs to relieve, and takes 300 MB or so.
+const maxMembers = 1 << 18
+
 func newMulti[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options []Option) (*multi[T], error) {
-	if size <= 0 {
+	if size <= 0 || size > maxMembers {
 		return nil, ErrInvalidMultiPoolSize
 	}
 	if lbs != RoundRobin && lbs != LeastTasks {
@@ -38,9 +41,20 @@ func newMulti[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrateg
 	return m, nil
 }
 
+// all returns the members. A nil multi, as in a zero MultiPool, has none.
+func (m *multi[T]) all() []*core[T] {
+	if m == nil {
+		return nil
+	}
+	return m.members
+}
+
 // route tries a submission on the member that the strategy chooses, and if need
 // be on a second. A failure counts against the last one asked.
 func (m *multi[T]) route(try func(*core[T]) error) error {
+	if m == nil {
+		return ErrInvalidMultiPoolSize
+	}
 	if m.closed.Load() {
 		return m.members[0].tally(ErrPoolClosed)
 	}
@@ -73,7 +87,7 @@ func (m *multi[T]) trySubmit(task T) error {
 }
 
 func (m *multi[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
-	run := (len(tasks)-1)/len(m.members) + 1
+	run := (len(tasks)-1)/max(len(m.all()), 1) + 1
 	for accepted < len(tasks) && err == nil {
 		err = m.route(func(c *core[T]) error {
 			n, err := c.submitBatch(ctx, tasks[accepted:min(accepted+run, len(tasks))])
@@ -87,14 +101,14 @@ func (m *multi[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, er
 }
 
 func (m *multi[T]) sum(count func(*core[T]) int) (n int) {
-	for _, c := range m.members {
+	for _, c := range m.all() {
 		n += count(c)
 	}
 	return n
 }
 
 func (m *multi[T]) at(idx int, count func(*core[T]) int) (int, error) {
-	if idx < 0 || idx >= len(m.members) {
+	if idx < 0 || idx >= len(m.all()) {
 		return -1, ErrInvalidPoolIndex
 	}
 	return count(m.members[idx]), nil
@@ -124,7 +138,7 @@ func (m *multi[T]) Cap() int { return m.sum((*core[T]).Cap) }
 // Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
 // shortest that any member has there.
 func (m *multi[T]) Stats() (s Stats) {
-	for _, c := range m.members {
+	for _, c := range m.all() {
 		s.add(c.Stats())
 	}
 	return s

@@ -9,13 +9,13 @@ import (
 
 // Tune calls [Pool.Tune] on every member, so size is the size of each.
 func (m *multi[T]) Tune(size int) {
-	for _, c := range m.members {
+	for _, c := range m.all() {
 		c.Tune(size)
 	}
 }
 
 // IsClosed reports whether the multi-pool has been released and not rebooted.
-func (m *multi[T]) IsClosed() bool { return m.closed.Load() }
+func (m *multi[T]) IsClosed() bool { return m != nil && m.closed.Load() }
 
 // ReleaseTimeout is [Pool.ReleaseTimeout] for all members at once. If it gives up,
 // the error names the members that were not done, and errors.Is matches it with
@@ -29,6 +29,9 @@ func (m *multi[T]) ReleaseTimeout(timeout time.Duration) error {
 // ReleaseContext is [Pool.ReleaseContext] for all members at once. If it gives up,
 // the error names the members that were not done, and wraps ctx.Err().
 func (m *multi[T]) ReleaseContext(ctx context.Context) error {
+	if m == nil {
+		return nil
+	}
 	m.mu.Lock()
 	epoch, closed := m.epoch, m.closed.Load()
 	m.closed.Store(true)
@@ -53,6 +56,9 @@ func (m *multi[T]) ReleaseContext(ctx context.Context) error {
 
 // Reboot is [Pool.Reboot] for all members at once.
 func (m *multi[T]) Reboot() {
+	if m == nil {
+		return
+	}
 	m.mu.Lock()
 	epoch, closed := m.epoch, m.closed.Load()
 	m.mu.Unlock()
@@ -80,7 +86,7 @@ func (m *multi[T]) Wait(ctx context.Context) error {
 	for {
 		// A task can submit to a member that has been waited for already.
 		before := m.Stats().Submitted
-		for _, c := range m.members {
+		for _, c := range m.all() {
 			if err := c.Wait(ctx); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package forage
 
 import (
+	"cmp"
 	"log"
 	"math"
 	"os"
@@ -33,7 +34,8 @@ type Logger interface {
 // The prefix is ants', which log filters and alerts may match.
 var defaultLogger Logger = log.New(os.Stderr, "[ants]: ", log.LstdFlags|log.Lmsgprefix|log.Lmicroseconds)
 
-// An Option configures a new pool. Options apply in order.
+// An Option configures a new pool. Options apply in order. The pool keeps opts,
+// and sees later changes to its exported fields, which must not race with its use.
 type Option func(opts *Options)
 
 // Options is a pool's whole configuration. The zero value is the default.
@@ -124,27 +126,36 @@ func WithBacklog(n int) Option {
 }
 
 // resolve applies options, checks them against size and fills in the defaults.
-func resolve(size int, options []Option) (Options, error) {
-	var o Options
+// As in ants, the pool goes on reading the very Options that they were given.
+func resolve(size int, options []Option) (*Options, error) {
+	o := new(Options)
 	for _, option := range options {
-		option(&o)
+		option(o)
 	}
 	switch {
 	case o.ExpiryDuration < 0 && !o.DisablePurge:
-		return o, ErrInvalidPoolExpiry
+		return nil, ErrInvalidPoolExpiry
 	case o.PreAlloc && size <= 0:
-		return o, ErrInvalidPreAllocSize
+		return nil, ErrInvalidPreAllocSize
 	case o.backlog < 0:
-		return o, ErrInvalidBacklog
+		return nil, ErrInvalidBacklog
 	}
-	if o.ExpiryDuration == 0 {
-		o.ExpiryDuration = DefaultCleanIntervalTime
-	}
-	if o.Logger == nil {
-		o.Logger = defaultLogger
-	}
+	o.ExpiryDuration, o.Logger = o.expiry(), o.logger()
 	if size <= 0 {
 		o.backlog = 0
 	}
 	return o, nil
+}
+
+// expiry and logger put the defaults back, which a later change may have removed.
+
+func (o *Options) expiry() time.Duration {
+	return cmp.Or(max(o.ExpiryDuration, 0), DefaultCleanIntervalTime)
+}
+
+func (o *Options) logger() Logger {
+	if o.Logger == nil {
+		return defaultLogger
+	}
+	return o.Logger
 }

@@ -90,7 +90,7 @@ func (c *core[T]) trySubmit(task T) error {
 }
 
 func (c *core[T]) submitSlow(ctx context.Context, task T, mayWait bool) error {
-	_, w, err := c.admit(1, task, mayWait)
+	_, w, err := c.admit(1, task, false, mayWait)
 	switch {
 	case err != nil:
 		return err
@@ -101,13 +101,45 @@ func (c *core[T]) submitSlow(ctx context.Context, task T, mayWait bool) error {
 	return nil
 }
 
+// submitTicket is submitContext for a task that revoke can take back. The pool
+// must have a backlog.
+func (c *core[T]) submitTicket(ctx context.Context, task T) (*batch[T], error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	_, w, err := c.admit(1, *new(T), true, true)
+	if w != nil {
+		err = c.await(ctx, w)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ticket := &batch[T]{tasks: []T{task}, ticket: true}
+	c.countSubmitted(1)
+	c.injectBatch(ticket)
+	c.notify()
+	return ticket, nil
+}
+
+// revoke ends a ticket's task unrun and reports true, unless a worker has it.
+func (c *core[T]) revoke(ticket *batch[T]) bool {
+	if !c.inject.revoke(ticket) {
+		return false
+	}
+	p := c.pin()
+	p.finish()
+	p.unpin()
+	c.freed(p)
+	return true
+}
+
 func (c *core[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
 	for accepted < len(tasks) {
 		if err := ctxErr(ctx); err != nil {
 			return accepted, err
 		}
 		rest := tasks[accepted:]
-		n, w, err := c.admit(min(len(rest), runCap), rest[0], true)
+		n, w, err := c.admit(min(len(rest), runCap), rest[0], false, true)
 		if w != nil {
 			n, err = 1, c.await(ctx, w)
 		} else if n > 0 {

@@ -36,6 +36,7 @@ type waiter[T any] struct {
 	due        time.Duration // when its patience ends; 0 if it has none
 	prev, next *waiter[T]
 	listed     bool
+	bare       bool // it wants only the permit, and has left no task
 	baton      bool
 	err        error // why its task will not run
 }
@@ -68,12 +69,12 @@ func (l *waitList[T]) remove(w *waiter[T]) {
 
 // enlist adds a waiter for task. The caller holds mu, and must call serve unless
 // wanted is set.
-func (c *core[T]) enlist(task T) *waiter[T] {
+func (c *core[T]) enlist(task T, bare bool) *waiter[T] {
 	w := c.spares.Get()
 	if w == nil {
 		w = &waiter[T]{Parker: prim.NewParker()}
 	}
-	w.task, w.listed = task, true
+	w.task, w.bare, w.listed = task, bare, true
 	if c.overtakingPays() {
 		w.due = c.clock.Now() + patience
 	}
@@ -141,7 +142,7 @@ func (c *core[T]) payFor(w *waiter[T], served *waitList[T]) bool {
 func (c *core[T]) dispatch(served waitList[T]) {
 	for w := served.first; w != nil; w = served.first {
 		served.remove(w)
-		if w.err == nil {
+		if w.err == nil && !w.bare {
 			c.enqueue(w.task)
 		}
 		w.Unpark()

@@ -63,7 +63,7 @@ func (c *core[T]) next(w *worker) (task T, ok bool) {
 	task, ok = p.pop(true, lifo > 0)
 	p.unpin()
 	if c.wanted.Load() {
-		if !ok && c.opts.backlog == 0 {
+		if !ok && c.backlog == 0 {
 			return c.takeFromWaiter(p)
 		}
 		c.serveWaiters(p)
@@ -180,7 +180,7 @@ func (c *core[T]) abandon(value any) {
 	case c.opts.PanicHandler != nil:
 		c.opts.PanicHandler(value)
 	default:
-		c.opts.Logger.Printf("worker exits from panic: %v\n%s\n", value, debug.Stack())
+		c.opts.logger().Printf("worker exits from panic: %v\n%s\n", value, debug.Stack())
 	}
 }
 
