@@ -99,7 +99,8 @@ func (c *core[T]) draw(n int, served *waitList[T]) int {
 		}
 	}
 	var stock int64
-	if n == 1 && !c.ordered.Load() {
+	stocks := n == 1 && !c.fifo()
+	if stocks {
 		stock = grantSize(c.limit, len(c.procs.Load().all))
 	}
 	room := c.gather(max(int64(n), stock))
@@ -109,7 +110,7 @@ func (c *core[T]) draw(n int, served *waitList[T]) int {
 	paid := min(int64(n), room)
 	granted := min(stock, room-paid)
 	c.lent.Add(paid + granted)
-	if n == 1 && !c.ordered.Load() {
+	if stocks {
 		// Even a grant of none is useful: it lets the P spend what tasks leave on it.
 		p := c.pin()
 		p.grant(granted)

@@ -158,3 +158,34 @@ func TestBacklogDoesNotStarveBehindResubmittingTasks(t *testing.T) {
 		}
 	})
 }
+
+func TestBacklogOfLongTasksIsAQueue(t *testing.T) {
+	for name, before := range map[string]int{"fresh": 0, "after short tasks": 1000} {
+		t.Run(name, func(t *testing.T) {
+			eachKind(t, func(t *testing.T, k kind) {
+				const size, tasks = 4, 1000
+				p := k.open(t, size, forage.WithBacklog(100))
+				for range before {
+					require.NoError(t, p.Submit(nothing))
+				}
+				drain(t, p)
+				time.Sleep(time.Millisecond)
+				var started journal[int]
+				for i := range tasks {
+					require.NoError(t, p.Submit(func() { started.add(i); time.Sleep(2 * time.Millisecond) }))
+				}
+				drain(t, p)
+				order := started.list()
+				for at, task := range order {
+					later := 0
+					for _, earlier := range order[:at] {
+						if earlier > task {
+							later++
+						}
+					}
+					require.LessOrEqual(t, later, size+32, "tasks that overtook number %d", task)
+				}
+			})
+		})
+	}
+}

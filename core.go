@@ -41,6 +41,7 @@ import (
 	"github.com/forage/forage/internal/faa"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/reuse"
 )
 
 // A gap keeps the fields on either side out of each other's cache lines, also
@@ -68,9 +69,12 @@ type core[T any] struct {
 
 	_ gap
 	admission[T]
-	_    gap
-	idle idleList
-	_    gap
+	_     gap
+	idle  idleList
+	link  link[T]
+	_     gap
+	trust reuse.Trust // that tasks are short; read for every task
+	_     gap
 
 	overflow   faa.Queue[batch[T]]
 	overflowed prim.Int64 // tasks in overflow, for Stats; lags behind the queue

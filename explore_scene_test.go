@@ -34,7 +34,8 @@ type job struct {
 	ended   explore.Bool
 }
 
-// check explores play on a new pool of the given size, and ends the scene.
+// check explores play on a new pool of the given size, and ends the scene. The pool
+// takes its tasks to be short, and so wakes as few workers as it ever does.
 func check(t *testing.T, size int, play func(*scene), options ...Option) {
 	t.Helper()
 	checkOn(t, explore.Config{}, size, play, options...)
@@ -56,6 +57,7 @@ func checkOn(t *testing.T, cfg explore.Config, size int, play func(*scene), opti
 		p, err := NewPool(size, options...)
 		explore.Assert(err == nil, "NewPool failed")
 		s := &scene{Pool: p, limit: int64(size)}
+		explore.Calmly(func() { p.trust.Renew(p.clock.Now()) })
 		play(s)
 		s.end()
 	})

@@ -83,15 +83,17 @@ func (c *core[T]) mayWake(want uint32) bool {
 }
 
 // wake adds a searcher, unless there are want already or the tasks have workers.
-func (c *core[T]) wake(want uint32) {
+// It reports whether it did.
+func (c *core[T]) wake(want uint32) bool {
 	if !c.mayWake(want) {
-		return
+		return false
 	}
 	l := &c.idle
 	l.mu.Lock()
 	switch n := len(l.sleepers); {
 	case l.searchers() >= want:
 		l.mu.Unlock()
+		return false
 	case n > 0:
 		s := take(&l.sleepers[n-1])
 		l.sleepers, l.stale = l.sleepers[:n-1], min(l.stale, n-1)
@@ -105,7 +107,9 @@ func (c *core[T]) wake(want uint32) {
 		prim.Go(c.start)
 	default:
 		l.mu.Unlock()
+		return false
 	}
+	return true
 }
 
 // startable is how many of n tasks in flight may run at once.

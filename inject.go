@@ -104,7 +104,7 @@ func (c *core[T]) popInject(limit int) (task T, n int) {
 		return task, 0
 	}
 	q.mu.Lock()
-	workers := c.idle.workers.Load()
+	workers, limit := c.idle.workers.Load(), c.portion(limit)
 	if c.ordered.Load() {
 		// A deque would lose the order, and so would a second worker, left over
 		// from before Tune. Finding nothing here makes that one retire.

@@ -9,10 +9,12 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"testing/synctest"
 
-	"github.com/forage/forage/internal/hook"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/hook"
 )
 
 // oneP gives a test a single P, and so a single deque.
@@ -22,7 +24,8 @@ func oneP(t *testing.T) {
 }
 
 // oneWorker returns a pool whose only worker takes tasks as any pool's would, and
-// so in an order that a test can predict. A true pool of one would keep FIFO order.
+// so in an order that a test can predict. A true pool of one would keep FIFO order,
+// and so would this one outside a bubble, unless its tasks were short.
 func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
 	oneP(t)
 	c, err := newCore(1, fn, []Option{
@@ -31,8 +34,13 @@ func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
 	})
 	require.NoError(t, err)
 	c.ordered.Store(false)
+	c.trust.Renew(c.clock.Now())
 	t.Cleanup(func() { require.NoError(t, c.ReleaseContext(context.Background())) })
 	return c
+}
+
+func inBubble(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) { synctest.Test(t, test) }
 }
 
 func upTo(n int) (tasks []int) {
@@ -45,7 +53,9 @@ func upTo(n int) (tasks []int) {
 // A local task resubmits itself while a burst waits in the inject queue. Neither
 // may starve the other: each tick takes tickCap tasks, of which one runs at once
 // and the rest queue up.
-func TestTickFairnessBound(t *testing.T) {
+func TestTickFairnessBound(t *testing.T) { synctest.Test(t, testTickFairnessBound) }
+
+func testTickFairnessBound(t *testing.T) {
 	const local, burst, interval = 0, 1000, 61
 	var (
 		c     *core[int]
@@ -80,7 +90,9 @@ func TestTickFairnessBound(t *testing.T) {
 	assert.ElementsMatch(t, upTo(burst), slices.DeleteFunc(order, func(task int) bool { return task == local }))
 }
 
-func TestLIFOBound(t *testing.T) {
+func TestLIFOBound(t *testing.T) { synctest.Test(t, testLIFOBound) }
+
+func testLIFOBound(t *testing.T) {
 	const chain, old = 0, 1
 	var (
 		c     *core[int]
@@ -99,7 +111,9 @@ func TestLIFOBound(t *testing.T) {
 	assert.Equal(t, []int{chain, chain, chain, chain, old, chain}, order)
 }
 
-func TestOverflowMovesHalves(t *testing.T) {
+func TestOverflowMovesHalves(t *testing.T) { synctest.Test(t, testOverflowMovesHalves) }
+
+func testOverflowMovesHalves(t *testing.T) {
 	var (
 		c     *core[int]
 		ran   []int
@@ -126,7 +140,9 @@ func TestOverflowMovesHalves(t *testing.T) {
 
 // A proc that no goroutine will own again holds a task, and the only worker never
 // runs dry.
-func TestTickVisitsNeglectedProcs(t *testing.T) {
+func TestTickVisitsNeglectedProcs(t *testing.T) { synctest.Test(t, testTickVisitsNeglectedProcs) }
+
+func testTickVisitsNeglectedProcs(t *testing.T) {
 	const busy, stranded = 0, 1
 	var (
 		c     *core[int]
@@ -156,7 +172,7 @@ func TestTickVisitsNeglectedProcs(t *testing.T) {
 func TestNoTaskStarvesBetweenShortTicks(t *testing.T) {
 	for _, tasks := range []int{2, 40, 300, 513, 1000, 1024} {
 		for interval := minInterval; interval <= 5; interval++ {
-			t.Run(fmt.Sprintf("%d tasks, interval %d", tasks, interval), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%d tasks, interval %d", tasks, interval), inBubble(func(t *testing.T) {
 				var (
 					c     *core[int]
 					ran   = map[int]bool{}
@@ -175,7 +191,7 @@ func TestNoTaskStarvesBetweenShortTicks(t *testing.T) {
 				require.NoError(t, c.trySubmit(0))
 				require.NoError(t, c.Wait(context.Background()))
 				assert.Equal(t, tasks, len(ran))
-			})
+			}))
 		}
 	}
 }

@@ -71,6 +71,7 @@ func (c *core[T]) addProc(id int) *proc[T] {
 	p := &proc[T]{id: id}
 	p.deque.init(haveAsm && !c.settings.NoAssembly)
 	p.pace.init(c.settings.FixedInterval)
+	p.hearing = c.clock.Now()
 	for {
 		old := c.procs.Load()
 		p.rank = len(old.all)

@@ -5,7 +5,7 @@ import "github.com/forage/forage/internal/prim"
 // find returns the next task for w, parking for as long as there is none. It
 // reports false once w has resigned.
 func (c *core[T]) find(w *worker) (task T, ok bool) {
-	lingered := !w.searching && c.settings.Enter == nil && w.dry(&c.clock)
+	lingered := !w.searching && !c.settings.LockedThreads && w.dry(&c.clock)
 	if lingered {
 		c.settle()
 		c.yield(w)
@@ -23,6 +23,7 @@ func (c *core[T]) find(w *worker) (task T, ok bool) {
 		case busy:
 			c.yield(w)
 		default:
+			c.link.drop()
 			if c.settle(); !c.park(w) {
 				return task, false
 			}
@@ -43,6 +44,12 @@ func (c *core[T]) search() (task T, n int, busy bool) {
 			return task, 1 + p.load().len(), false
 		}
 	}
+	if c.fifo() { // What is left in deques is older than the shared queues.
+		if task, n, busy = c.stealAny(p); n > 0 || busy {
+			p.unpin()
+			return task, n, busy
+		}
+	}
 	if c.anyShared() {
 		p.unpin()
 		if task, n = c.popOverflow(); n == 0 {
@@ -54,6 +61,7 @@ func (c *core[T]) search() (task T, n int, busy bool) {
 		p = c.pin()
 	}
 	task, n, busy = c.stealAny(p)
+	p.broken = p.broken || n == 0
 	p.unpin()
 	return task, n, busy
 }
@@ -71,20 +79,19 @@ func (c *core[T]) stealAny(p *proc[T]) (task T, n int, busy bool) {
 			i -= len(procs)
 		}
 		if victim := procs[i]; victim != p && victim.load().len() > 0 {
-			task, n, lost := p.stealFrom(victim)
+			task, n, lost := p.stealFrom(victim, c.portion(stealCap))
 			if n > 0 {
 				return task, n, false
 			}
 			busy = busy || lost
 		}
 	}
-	p.broken = true
 	return task, 0, busy
 }
 
 // stealFrom is deque.steal, counted. Only p's owner may call it.
-func (p *proc[T]) stealFrom(victim *proc[T]) (task T, n int, busy bool) {
-	if task, n, busy = p.steal(&victim.deque, min(stealCap, p.haven()+1)); n > 0 {
+func (p *proc[T]) stealFrom(victim *proc[T], limit int) (task T, n int, busy bool) {
+	if task, n, busy = p.steal(&victim.deque, min(limit, p.haven()+1)); n > 0 {
 		p.stolen.Add(uint64(n))
 	}
 	return task, n, busy
@@ -94,14 +101,14 @@ func (p *proc[T]) stealFrom(victim *proc[T]) (task T, n int, busy bool) {
 // If more is set, w has seen other tasks or moved them.
 func (c *core[T]) found(w *worker, more bool) {
 	searched := w.searching
+	var forged int64
 	if searched {
 		w.searching = false
+		forged = c.link.drop()
 		c.idle.counts.Add(-oneSearcher)
 	}
-	if more {
-		c.notify()
-	} else if searched {
-		c.recheck()
+	if (more || searched) && c.mayWake(1) && (more || c.anyQueued()) {
+		c.relay(forged)
 	}
 }
 

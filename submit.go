@@ -9,7 +9,7 @@ import (
 // offer is the fast path of every submission: spend one of this P's permits and
 // push the task on this P's deque. It fails if that takes the lock of admission.
 func (c *core[T]) offer(task T) bool {
-	for !c.wanted.Load() {
+	for !c.wanted.Load() && !c.fifo() {
 		id := prim.Pin()
 		p := c.own(id)
 		if p == nil {
@@ -20,8 +20,11 @@ func (c *core[T]) offer(task T) bool {
 		ok := p.push(task, true)
 		p.unpin()
 		if ok {
-			if searchers := c.idle.searchers(); searchers == 0 {
-				c.wake(1)
+			if c.backlog > 0 && p.submitted.Load()%doubtEvery == 0 {
+				c.trust.Doubt() // Its workers may be too busy to wake, or to tick.
+			}
+			if searchers := c.idle.searchers(); searchers == 0 || !c.trust.Sure() {
+				c.announce(1)
 			} else if searchers == 1 && depth == backupDepth(len(p.slots)) {
 				c.wake(2) // The searcher's thread may have lost its CPU.
 			}
@@ -36,12 +39,12 @@ func (c *core[T]) offer(task T) bool {
 
 // enqueue queues a task that admission has paid for.
 func (c *core[T]) enqueue(task T) {
-	for !c.ordered.Load() {
+	for !c.fifo() {
 		p := c.pin()
 		ok := p.push(task, false)
 		p.unpin()
 		if ok {
-			c.notify()
+			c.announce(1)
 			return
 		}
 		if !c.spill() {
@@ -55,7 +58,7 @@ func (c *core[T]) enqueue(task T) {
 func (c *core[T]) enqueueShared(tasks ...T) {
 	c.countSubmitted(len(tasks))
 	c.injectTasks(tasks...)
-	c.notify()
+	c.announce(len(tasks))
 }
 
 // countSubmitted counts tasks that are not pushed on a deque, and so must not be
@@ -117,7 +120,7 @@ func (c *core[T]) submitTicket(ctx context.Context, task T) (*batch[T], error) {
 	ticket := &batch[T]{tasks: []T{task}, ticket: true}
 	c.countSubmitted(1)
 	c.injectBatch(ticket)
-	c.notify()
+	c.announce(1)
 	return ticket, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/reuse"
 )
 
 // The scheduler's constants, each with the benchmark that shows its effect.
@@ -46,6 +47,13 @@ const (
 	patience   = time.Millisecond
 	batonLimit = 16
 
+	// A verdict on the length of tasks takes at least this many (the ordinary suite).
+	juryTasks = 16
+
+	// With a backlog, one submission in doubtEvery on each P asks whether tasks are
+	// still known to be short. That bounds how many long ones can cut the queue.
+	doubtEvery = 16
+
 	// A proc is granted at most grantCap permits at a time (tree).
 	grantCap = 4096
 
@@ -85,6 +93,40 @@ type pace struct {
 	began    time.Duration // when this run began
 	yielded  time.Duration // when a worker last let others use this P
 	mean     float64       // task time in nanoseconds, exponentially weighted
+
+	heard   int64         // tasks since the last verdict
+	hearing time.Duration // when that was
+	idled   bool          // the P has run dry since
+	slow    bool          // the last tasks were slow too
+}
+
+// A verdict is what a P has found its tasks to be.
+type verdict uint8
+
+const (
+	undecided verdict = iota
+	short
+	long
+)
+
+// judge hears the run that ends at now. Idle time can only make tasks look longer,
+// and one slow run may have lost its CPU, so "long" takes two without a break.
+func (p *pace) judge(now time.Duration) verdict {
+	p.heard += p.interval.Load()
+	p.idled = p.idled || p.broken
+	if p.heard < juryTasks && !prim.Exploring {
+		return undecided
+	}
+	n, elapsed, again := p.heard, now-p.hearing, p.slow
+	p.slow = !p.idled && reuse.Stalled(n, elapsed)
+	p.heard, p.hearing, p.idled = 0, now, false
+	switch {
+	case reuse.Brisk(n, elapsed):
+		return short
+	case p.slow && again:
+		return long
+	}
+	return undecided
 }
 
 func (p *pace) init(fixed int) {

@@ -77,16 +77,23 @@ func (c *core[T]) next(w *worker) (task T, ok bool) {
 func (c *core[T]) tick(w *worker, p *proc[T]) (task T, ok bool) {
 	p.finish()
 	budget := yieldAfter
-	if c.settings.Enter != nil {
+	if c.settings.LockedThreads {
 		budget = yieldAfterLocked
 	}
 	now := c.clock.Now()
+	verdict := p.judge(now)
 	yield := p.endRun(now, budget)
 	p.mark = p.submitted.Load()
 	p.ticks++
 	ticks, victim := p.ticks, c.neglected(p)
 	p.unpin()
 
+	switch verdict {
+	case short:
+		c.trust.Renew(now)
+	case long:
+		c.trust.Revoke()
+	}
 	if due := c.due.Load(); c.wanted.Load() || due != 0 && int64(now) >= due {
 		c.serveWaiters(p)
 	}
@@ -94,17 +101,18 @@ func (c *core[T]) tick(w *worker, p *proc[T]) (task T, ok bool) {
 		c.yield(w)
 	}
 	// Now and then even if the inject queue has tasks, or it could starve the overflow.
-	if ticks%4 == 0 || c.inject.len.Load() == 0 {
+	if !c.fifo() && (ticks%4 == 0 || c.inject.len.Load() == 0) {
 		c.promoteOverflow()
 	}
 	var n int
-	if victim != nil {
+	fifo := c.fifo()
+	if victim != nil && !fifo {
 		if p = c.pin(); p != victim { // The worker may have moved there.
-			task, n, _ = p.stealFrom(victim)
+			task, n, _ = p.stealFrom(victim, c.portion(stealCap))
 		}
 		p.unpin()
 	}
-	if n == 0 {
+	if n == 0 && !fifo {
 		task, n = c.popInject(cmp.Or(c.settings.TickCap, tickCap))
 	}
 	if n == 0 {
@@ -141,6 +149,7 @@ func (c *core[T]) yield(w *worker) {
 		w.searching = true
 		c.idle.counts.Add(oneSearcher)
 	}
+	c.link.drop()
 	prim.Yield()
 }
 

@@ -2,10 +2,10 @@ package errgroup
 
 import (
 	"github.com/forage/forage/internal/prim"
-	"github.com/forage/forage/internal/share"
+	"github.com/forage/forage/internal/reuse"
 )
 
-// A pace is what a group takes its tasks to be. See package share for the rule.
+// A pace is what a group takes its tasks to be. See package reuse for the rule.
 type pace uint8
 
 const (
@@ -18,11 +18,11 @@ const (
 // for each function, by the address of its code. Two that collide only mislead
 // each other.
 var trusts [64]struct {
-	share.Trust
+	reuse.Trust
 	_ [56]byte
 }
 
-func trustIn(f func() error) *share.Trust {
+func trustIn(f func() error) *reuse.Trust {
 	return &trusts[prim.CodeOf(f)/16%uintptr(len(trusts))].Trust
 }
 
@@ -51,7 +51,7 @@ func sampled(f func() error) func() error {
 	return func() error {
 		began := clock.Now()
 		err := f()
-		if now := clock.Now(); share.Brisk(coldStart, now-began) {
+		if now := clock.Now(); reuse.Brisk(coldStart, now-began) {
 			trustIn(f).Renew(now)
 		}
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/forage/forage/internal/share"
+	"github.com/forage/forage/internal/reuse"
 )
 
 // paced runs test in a bubble, whose clock makes every task short, with a task of
@@ -37,7 +37,7 @@ func (g *Group) queues(f func() error) bool {
 func TestTasksShareOnlyWhileKnownToBeShort(t *testing.T) {
 	paced(t, func(t *testing.T, g *Group, f func() error) {
 		assert.False(t, g.queues(f), "before any was timed")
-		time.Sleep(2 * share.Lapse)
+		time.Sleep(2 * reuse.Lapse)
 		assert.False(t, g.queues(f), "after a pause")
 		assert.True(t, g.queues(f), "straight after a short one")
 	})

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/prim"
-	"github.com/forage/forage/internal/share"
+	"github.com/forage/forage/internal/reuse"
 )
 
 // A turn ends after turnTasks tasks or about turnTime. Without one, a goroutine
@@ -44,10 +44,10 @@ func (t *turn) spend(f func() error) (over, slow bool) {
 	}
 	now := clock.Now()
 	elapsed := now - t.began
-	if share.Brisk(int64(t.ran), elapsed) {
+	if reuse.Brisk(int64(t.ran), elapsed) {
 		trustIn(f).Renew(now)
 	}
-	return t.review(elapsed), share.Stalled(int64(t.ran), elapsed)
+	return t.review(elapsed), reuse.Stalled(int64(t.ran), elapsed)
 }
 
 // review reports whether the turn is over. If not, it sets the next check for

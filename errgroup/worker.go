@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/prim"
-	"github.com/forage/forage/internal/share"
+	"github.com/forage/forage/internal/reuse"
 )
 
 // How a group runs its tasks.
@@ -104,7 +104,7 @@ func goUnder(labels prim.Labels, f func()) {
 func (g *Group) started(created time.Duration) {
 	g.mu.Lock()
 	g.starting--
-	if created != 0 && g.pace == relayed && g.queued() && share.Stalled(0, clock.Now()-created) {
+	if created != 0 && g.pace == relayed && g.queued() && reuse.Stalled(0, clock.Now()-created) {
 		g.distrust(g.peek().f)
 	}
 	g.recruitAndUnlock()

@@ -34,6 +34,7 @@ func newPool(node Node, pinning bool, size, maxSize int, options []forage.Option
 		// This goes last, because WithOptions replaces what came before it.
 		options = append(options[:len(options):len(options)], func(o *forage.Options) {
 			hook.Of(o).Enter = p.guard.enter
+			hook.Of(o).LockedThreads = true
 			if o.Logger != nil {
 				p.guard.logger = o.Logger
 			}

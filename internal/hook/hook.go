@@ -8,8 +8,11 @@ package hook
 type Settings struct {
 	// Enter, if set, runs first on every worker goroutine, and what it returns
 	// runs last: after any panic handler, and before ReleaseTimeout can return.
-	// It tells the pool that workers lock their threads, so yielding is costly.
 	Enter func() (leave func())
+
+	// LockedThreads says that each worker is a thread. Yielding is then costly,
+	// and a worker for each task is not the cheap way to start them.
+	LockedThreads bool
 
 	// Eager lets a test with a few tasks reach what otherwise takes a large and
 	// busy pool: waiters pass the baton, and new workers linger.

@@ -1,4 +1,4 @@
-// Package share decides whether tasks may share a goroutine. Pools and groups
+// Package reuse decides whether tasks may share a goroutine. Pools and groups
 // follow the same rule.
 //
 // A goroutine for each task is the floor: n of them start together, on any
@@ -13,7 +13,7 @@
 //     revokes the trust and starts a worker for every queued task.
 //
 // None of this is needed for progress, so a wrong verdict costs only time.
-package share
+package reuse
 
 import (
 	_ "sync/atomic" // see package prim
@@ -43,8 +43,11 @@ func Stalled(n int64, elapsed time.Duration) bool { return !Brisk(n, elapsed-sla
 
 // A Trust is the knowledge that some tasks are short. The zero value knows
 // nothing. Anyone may call its methods, and in the steady state they only read.
+//
+// Reading the clock costs more than a short task. So a trust is taken as sure
+// until its user has reason to doubt it, such as having been idle.
 type Trust struct {
-	until prim.Int64 // 0 if it is known to have ended
+	until prim.Int64 // when it lapses; negated while in doubt; 0 once it has ended
 }
 
 // Renew records that tasks were short at now.
@@ -62,17 +65,33 @@ func (t *Trust) Revoke() {
 	}
 }
 
-// Holds reports whether tasks were short a moment ago. Once it has said no, it
-// reads no clock until it is renewed.
+// Doubt makes Sure false until the clock has been consulted.
+func (t *Trust) Doubt() {
+	if until := t.until.Load(); until > 0 {
+		t.until.CompareAndSwap(until, -until)
+	}
+}
+
+// Sure reports whether the trust is neither ended nor in doubt.
+func (t *Trust) Sure() bool { return t.until.Load() > 0 }
+
+// Ended reports whether the trust was never gained, or is known to be over.
+func (t *Trust) Ended() bool { return t.until.Load() == 0 }
+
+// Holds reports whether tasks were short a moment ago, and so settles any doubt.
+// It reads the clock unless the trust has ended.
 func (t *Trust) Holds(clock *prim.Clock) bool {
-	until := t.until.Load()
-	if until == 0 {
+	old := t.until.Load()
+	if old == 0 {
 		return false
 	}
-	// A renewal from the far future was made by another testing/synctest bubble.
-	if left := time.Duration(until) - clock.Now(); left > 0 && left <= 2*Lapse {
-		return true
+	until := max(old, -old)
+	// A renewal from the far future was made in another testing/synctest bubble.
+	if left := time.Duration(until) - clock.Now(); left <= 0 || left > 2*Lapse {
+		until = 0
 	}
-	t.until.CompareAndSwap(until, 0)
-	return false
+	if until != old {
+		t.until.CompareAndSwap(old, until)
+	}
+	return until != 0
 }
