@@ -12,33 +12,38 @@ package forage
 //	          proc's permits, and a completion gives one to the proc it happens on.
 //	searcher  A worker that is awake, outside any task, and counted as such.
 //
-// A task goes from admission (admit.go, waiters.go) to the deque of its P
-// (deque.go). A full deque sheds half into the overflow queue (overflow.go);
-// batches and ordered work go to the inject queue (inject.go). Workers
-// (worker.go) take from their own P, then from the shared queues, then from
-// other Ps (search.go), and park when all are empty (idle.go). While the pool has
-// room and its workers have work, a task costs two locked instructions, each on
-// the cache line of the P that executes it: one admits and publishes the task,
-// and one frees the previous task's slot and claims this one.
+// docs/design.md has the other words. The files are named for their floors:
+//
+//	pool*, multi*, future, join*, stats*  the API
+//	core*    wires the parts together, and owns no lock of its own
+//	admit*   who may have a task in flight, and who waits
+//	sched*   which worker runs it, and when
+//	inject*, deque*  where it is meanwhile
+//
+// One task's way is pool.go, core_submit.go (pushed on this P's deque),
+// sched_wake.go (a worker is woken), sched_search.go (it finds the task) and
+// sched_worker.go (it runs the task and frees the slot). While the pool has room
+// and its workers have work, that costs two locked instructions, each on the cache
+// line of the P that executes it: one admits and publishes the task, and one frees
+// the previous task's slot and claims this one.
 //
 // Tests refer to the invariants by name:
 //
 //	Once      A queued task is in one slot, and leaves it only with the goroutine
 //	          whose atomic operation claimed that slot.
-//	Limit     Tasks in flight plus the permits on procs equal core.lent, which is
-//	          never raised past core.limit.
+//	Limit     Tasks in flight plus the permits on procs equal permits.lent, which
+//	          is never raised past permits.limit.
 //	Searcher  While a task is queued and may start, there is a searcher, or each
-//	          queued task has a worker that is between tasks. See idle.go.
+//	          queued task has a worker that is between tasks. See sched_wake.go.
 //	Wanted    While a submitter is blocked, completions are told to serve it, or
-//	          a submitter that has been woken will. See waiters.go.
+//	          a submitter that has been woken will. See admit_gate.go.
 //
-// Locks nest in the order multi.mu, mu, idle.mu. No user code runs under a lock or
-// while pinned.
+// Locks nest in the order multi.mu, gate.mu, crew.mu; inject.mu is taken with no
+// other held. No user code runs under a lock or while pinned.
 
 import (
 	_ "sync/atomic" // see package prim
 
-	"github.com/forage/forage/internal/faa"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
@@ -51,39 +56,22 @@ type gap [128]byte
 // A core is a pool of tasks of type T. It backs every pool type.
 type core[T any] struct {
 	// Read for every task, and seldom or never written.
-	fn      func(T)
-	procs   prim.Pointer[procTable[T]] // replaced by a P's first owner
-	size    prim.Int64                 // -1 if unlimited; written under mu
-	closed  prim.Bool                  // written under mu
-	ordered prim.Bool                  // a pool of one with a backlog; written under mu
-	crowded prim.Bool                  // a backlog, and more workers than size; written under idle.mu
-	watched prim.Bool                  // vigils is not empty; written under mu
-
-	backlog  int
+	fn       func(T)
+	procs    procs[T]
+	backlog  backlog
+	rests    rests
 	opts     *Options
 	settings hook.Settings
 	clock    prim.Clock
-	start    func() // c.work, bound once
-	batches  prim.Cache[batch[T]]
-	spares   prim.Cache[waiter[T]]
 
-	_ gap
-	admission[T]
-	_     gap
-	idle  idleList
-	link  link[T]
-	_     gap
-	trust reuse.Trust // that tasks are short; read for every task
-	_     gap
-
-	overflow   faa.Queue[batch[T]]
-	overflowed prim.Int64 // tasks in overflow, for Stats; lags behind the queue
-	_          gap
-	inject     injectQueue[T]
-	_          gap
-
-	rejected prim.Uint64
-	panicked prim.Uint64
+	gate   gate[T]
+	_      gap
+	crew   crew
+	waker  waker[T]
+	trust  reuse.Trust // that tasks are short
+	_      gap
+	shared shared[T]
+	counts counts
 }
 
 func newCore[T any](size int, fn func(T), options []Option) (*core[T], error) {
@@ -94,12 +82,48 @@ func newCore[T any](size int, fn func(T), options []Option) (*core[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &core[T]{fn: fn, opts: opts, backlog: opts.backlog, clock: prim.NewClock()}
-	c.settings = *hook.Of(opts)
-	c.start = c.work
-	c.procs.Store(new(procTable[T]))
+	c := &core[T]{fn: fn, opts: opts, settings: *hook.Of(opts), clock: prim.NewClock()}
+	c.procs.init(&c.settings, &c.clock)
+	c.backlog.init(opts.backlog, &c.trust)
+	c.rests = rests{mu: &c.gate.mu, at: c.at}
+	c.gate.init(c)
+	c.crew.init(c, opts, &c.gate.permits.lent, opts.backlog > 0)
+	c.waker = waker[T]{crew: &c.crew, trust: &c.trust, procs: &c.procs, shared: &c.shared, clock: &c.clock}
+	c.shared.procs = &c.procs
 	c.resize(size)
 	// The goroutines of ants keep alive a program that ends in select {}.
 	prim.StayAlive()
 	return c, nil
+}
+
+// resize sets the size and what follows from it. The caller holds gate.mu.
+func (c *core[T]) resize(size int) {
+	if size <= 0 {
+		size = -1
+	}
+	c.gate.permits.resize(c.backlog.resize(size))
+	c.crew.resize(size)
+}
+
+// inFlight counts the tasks that are accepted and not finished. On a busy pool it
+// errs upward.
+func (c *core[T]) inFlight() int64 { return min(c.procs.unfinished(), c.gate.permits.lent.Load()) }
+
+// settle wakes those who wait for a rest that the pool has come to.
+func (c *core[T]) settle() { c.rests.settle() }
+
+// finish frees a slot, for a caller that will not look for another task.
+func (c *core[T]) finish() {
+	p := c.procs.pin()
+	p.finish()
+	p.unpin()
+	c.freed(p)
+}
+
+// freed follows such a caller's freeing a slot on p.
+func (c *core[T]) freed(p *proc[T]) {
+	if c.gate.wanted.Load() {
+		c.gate.serveFrom(p)
+	}
+	c.settle()
 }

@@ -52,7 +52,7 @@ func (w word) half(limit int) int { return min(w.len()-w.len()/2, limit) }
 // An index is the part of a deque that holds no pointers, and so the only part
 // that assembly may write. Its operations are specified in deque_generic.go.
 type index struct {
-	state prim.Uint64 // a word; written by the owner, thieves and the holder of core.mu
+	state prim.Uint64 // a word; written by the owner, thieves and the holder of gate.mu
 
 	// The owner counts tasks as they enter and leave the pool on this P, always
 	// ahead of the change to state, so that whoever sees a task sees its count.
@@ -78,7 +78,7 @@ func (ix *index) trim(keep int) word {
 	}
 }
 
-// The remaining methods are for the holder of core.mu. Nobody else changes shut.
+// The remaining methods are for the holder of gate.mu. Nobody else changes shut.
 
 // grant adds n permits and lets the owner spend them.
 func (ix *index) grant(n int64) {

@@ -40,7 +40,7 @@ func TestExploreMultiPool(t *testing.T) {
 		cycle()
 		explore.Settle()
 		explore.Assert(err == nil && runs.Load() == 1 || err == ErrPoolClosed && runs.Load() == 0, "a task was lost or ran though refused")
-		for _, c := range m.members {
+		for _, c := range m.multi.members {
 			explore.Assert(c.IsClosed() == m.IsClosed(), "a member is open and its multi-pool closed, or the reverse")
 		}
 	})

@@ -21,6 +21,7 @@ import (
 //   - nothing left behind: after Release every goroutine ends.
 type scene struct {
 	*Pool
+	core    *core[func()]
 	limit   int64
 	running explore.Int[int64]
 	jobs    []*job
@@ -56,8 +57,8 @@ func checkOn(t *testing.T, cfg explore.Config, size int, play func(*scene), opti
 	exploretest.Check(t, cfg, func() {
 		p, err := NewPool(size, options...)
 		explore.Assert(err == nil, "NewPool failed")
-		s := &scene{Pool: p, limit: int64(size)}
-		explore.Calmly(func() { p.trust.Renew(p.clock.Now()) })
+		s := &scene{Pool: p, core: p.door.core, limit: int64(size)}
+		explore.Calmly(func() { s.core.trust.Renew(s.core.clock.Now()) })
 		play(s)
 		s.end()
 	})

@@ -37,11 +37,11 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 	}
 	var err error
 	switch {
-	case p == nil || p.core == nil:
+	case p == nil || p.life == nil:
 		err = errNilPool
 	case f == nil:
 		err = errNilFunc
-	case p.backlog > 0 && ctx.Done() != nil:
+	case p.door.core.backlog.places > 0 && ctx.Done() != nil:
 		err = future.queue(ctx, p, f)
 	default:
 		err = p.SubmitContext(ctx, func() { future.run(ctx, p, f) })
@@ -54,23 +54,25 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 
 // queue submits fn to a backlog, from which ctx can take it back.
 func (f *Future[R]) queue(ctx context.Context, p *Pool, fn func(context.Context) (R, error)) error {
+	c := p.door.core
+	if err := c.reserve(ctx); err != nil {
+		return p.door.tally(err)
+	}
 	var stop func() bool
 	var submitted prim.Mutex // held until stop is set
 	submitted.Lock()
-	ticket, err := p.submitTicket(ctx, func() {
+	defer submitted.Unlock()
+	ticket := c.enqueueTicket(func() {
 		submitted.Lock()
 		stop()
 		f.run(ctx, p, fn)
 	})
-	if err == nil {
-		stop = context.AfterFunc(ctx, func() {
-			if p.revoke(ticket) {
-				f.fail(ctx.Err())
-			}
-		})
-	}
-	submitted.Unlock()
-	return p.tally(err)
+	stop = context.AfterFunc(ctx, func() {
+		if c.revoke(ticket) {
+			f.fail(ctx.Err())
+		}
+	})
+	return nil
 }
 
 func (f *Future[R]) fail(err error) {
@@ -82,7 +84,7 @@ func (f *Future[R]) run(ctx context.Context, p *Pool, fn func(context.Context) (
 	defer func() {
 		if value := recover(); value != nil {
 			f.err = capture(value)
-			p.panicked.Add(1)
+			p.door.core.counts.panicked.Add(1)
 		}
 		close(f.done)
 	}()

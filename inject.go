@@ -13,50 +13,54 @@ type batch[T any] struct {
 	ticket bool
 }
 
-func (c *core[T]) newBatch() *batch[T] {
-	if b := c.batches.Get(); b != nil {
+// An injectQueue is the pool's shared FIFO queue: a locked list of batches. It
+// takes what SubmitBatch admits, a backlog's tasks, overflow that was not taken
+// whole, and the odd task that has no other place.
+type injectQueue[T any] struct {
+	spares prim.Cache[batch[T]]
+	_      gap
+
+	mu         prim.Mutex
+	head, tail *batch[T]  // no batch in the list is empty
+	len        prim.Int64 // tasks; written under mu, after the list
+}
+
+func (q *injectQueue[T]) newBatch() *batch[T] {
+	if b := q.spares.Get(); b != nil {
 		return b
 	}
 	return &batch[T]{tasks: make([]T, 0, ringSize[T]()/2)}
 }
 
 // recycle keeps for reuse a batch whose tasks have all been cleared.
-func (c *core[T]) recycle(b *batch[T]) {
-	*b = batch[T]{tasks: b.tasks[:0]}
-	c.batches.Put(b)
+func (q *injectQueue[T]) recycle(b *batch[T]) {
+	if b.next = nil; !b.ticket {
+		*b = batch[T]{tasks: b.tasks[:0]}
+		q.spares.Put(b)
+	}
 }
 
-// An injectQueue is the pool's shared FIFO queue: a locked list of batches. It
-// takes what SubmitBatch admits, all the work of a pool that keeps order,
-// overflow that was not taken whole, and the odd task that has no other place.
-type injectQueue[T any] struct {
-	mu         prim.Mutex
-	head, tail *batch[T]  // no batch in the list is empty
-	len        prim.Int64 // tasks; written under mu, after the list
-}
-
-// link adds b at the back. The caller holds mu and adjusts len.
+// link adds a batch that is not empty.
 func (q *injectQueue[T]) link(b *batch[T]) {
-	if b.prev = q.tail; q.head == nil {
-		q.head = b
-	} else {
-		q.tail.next = b
-	}
-	q.tail = b
+	q.mu.Lock()
+	q.append(b)
+	q.len.Add(int64(len(b.tasks) - b.taken))
+	q.mu.Unlock()
 }
 
-// unlink takes b out, leaving b.next as it is. The caller holds mu and adjusts len.
-func (q *injectQueue[T]) unlink(b *batch[T]) {
-	if b.prev == nil {
-		q.head = b.next
-	} else {
-		b.prev.next = b.next
+// push adds copies of tasks.
+func (q *injectQueue[T]) push(tasks []T) {
+	q.mu.Lock()
+	for rest := tasks; len(rest) > 0; {
+		if q.head == nil || len(q.tail.tasks) == cap(q.tail.tasks) {
+			q.append(q.newBatch())
+		}
+		n := min(len(rest), cap(q.tail.tasks)-len(q.tail.tasks))
+		q.tail.tasks = append(q.tail.tasks, rest[:n]...)
+		rest = rest[n:]
 	}
-	if b.next == nil {
-		q.tail = b.prev
-	} else {
-		b.next.prev = b.prev
-	}
+	q.len.Add(int64(len(tasks)))
+	q.mu.Unlock()
 }
 
 // revoke takes back a ticket and reports true, unless a worker has it.
@@ -71,50 +75,11 @@ func (q *injectQueue[T]) revoke(ticket *batch[T]) bool {
 	return true
 }
 
-// injectBatch adds a batch that is not empty to the inject queue.
-func (c *core[T]) injectBatch(b *batch[T]) {
-	q := &c.inject
-	q.mu.Lock()
-	q.link(b)
-	q.len.Add(int64(len(b.tasks) - b.taken))
-	q.mu.Unlock()
-}
-
-// injectTasks adds copies of tasks to the inject queue.
-func (c *core[T]) injectTasks(tasks ...T) {
-	q := &c.inject
-	q.mu.Lock()
-	for rest := tasks; len(rest) > 0; {
-		if q.head == nil || len(q.tail.tasks) == cap(q.tail.tasks) {
-			q.link(c.newBatch())
-		}
-		n := min(len(rest), cap(q.tail.tasks)-len(q.tail.tasks))
-		q.tail.tasks = append(q.tail.tasks, rest[:n]...)
-		rest = rest[n:]
-	}
-	q.len.Add(int64(len(tasks)))
-	q.mu.Unlock()
-}
-
-// popInject takes a worker's share of the inject queue, at most limit tasks, and
-// says how many. It returns the first and queues the rest on the caller's P.
-func (c *core[T]) popInject(limit int) (task T, n int) {
-	q := &c.inject
-	if q.len.Load() == 0 {
-		return task, 0
-	}
-	q.mu.Lock()
-	workers, limit := c.idle.workers.Load(), c.portion(limit)
-	if c.ordered.Load() {
-		// A deque would lose the order, and so would a second worker, left over
-		// from before Tune. Finding nothing here makes that one retire.
-		limit = 1
-		if workers > 1 {
-			limit = 0
-		}
-	}
-	p := c.pin()
-	sharers := min(int(workers), len(c.procs.Load().all)) // The rest are blocked or idle.
+// popAndUnlock takes one of so many sharers' part of the queue, at most limit
+// tasks, and says how many. It returns the first and queues the rest on the
+// caller's P. The caller holds mu, under which it has chosen the limit.
+func (q *injectQueue[T]) popAndUnlock(procs *procs[T], sharers, limit int) (task T, n int) {
+	p := procs.pin()
 	n = batchSize(int(q.len.Load()), sharers, p.haven(), limit)
 	emptied := q.head
 	if n > 0 {
@@ -134,15 +99,40 @@ func (c *core[T]) popInject(limit int) (task T, n int) {
 	q.mu.Unlock()
 	for emptied != head {
 		b := emptied
-		if emptied, b.next = b.next, nil; !b.ticket {
-			c.recycle(b)
-		}
+		emptied = b.next
+		q.recycle(b)
 	}
 	return task, n
 }
 
+// The caller of the methods below holds mu, and adjusts len.
+
+func (q *injectQueue[T]) append(b *batch[T]) {
+	if b.prev = q.tail; q.head == nil {
+		q.head = b
+	} else {
+		q.tail.next = b
+	}
+	q.tail = b
+}
+
+// unlink takes b out, and leaves b.next as it is.
+func (q *injectQueue[T]) unlink(b *batch[T]) {
+	if b.prev == nil {
+		q.head = b.next
+	} else {
+		b.prev.next = b.next
+	}
+	if b.next == nil {
+		q.tail = b.prev
+	} else {
+		b.next.prev = b.prev
+	}
+	b.prev = nil
+}
+
 // next removes up to n tasks from the first batch, and unlinks that if it is then
-// empty. The caller holds mu, clears the tasks and adjusts len.
+// empty. The caller clears the tasks.
 func (q *injectQueue[T]) next(n int) []T {
 	b := q.head
 	run := b.tasks[b.taken:min(b.taken+n, len(b.tasks))]

@@ -1,6 +1,7 @@
 package forage
 
 import (
+	"context"
 	"runtime"
 	"unsafe"
 
@@ -16,7 +17,7 @@ import (
 // If a part panics, the other still runs, and then Join panics with a
 // [*PanicError]. If a part calls runtime.Goexit, so in the end does the caller.
 func Join(p *Pool, a, b func()) {
-	(&fork{pool: p.core, n: 2, pair: [2]func(){a, b}}).lead()
+	(&fork{pool: p.door.core, n: 2, pair: [2]func(){a, b}}).lead()
 }
 
 // For calls body(i) for every i in [0, n), in no particular order, and returns
@@ -24,7 +25,7 @@ func Join(p *Pool, a, b func()) {
 // as many of p's workers help as get to run while parts are left.
 func For(p *Pool, n int, body func(i int)) {
 	if n > 0 {
-		(&fork{pool: p.core, n: int64(n), body: body}).lead()
+		(&fork{pool: p.door.core, n: int64(n), body: body}).lead()
 	}
 }
 
@@ -159,17 +160,17 @@ func (f *fork) wait() {
 // invite submits help if a worker may start it now and c has little else to do.
 // That bounds the invitations that nobody took up and retract could not reach.
 func invite(c *core[func()], help func()) bool {
-	if c.backlog > 0 && c.inFlight() >= c.size.Load() {
+	if c.backlog.places > 0 && c.inFlight() >= c.crew.size.Load() {
 		return false
 	}
-	p := c.pin()
+	p := c.procs.pin()
 	p.unpin()
-	return int64(p.load().len())+c.inject.len.Load() < helpCap && c.trySubmit(help) == nil
+	return p.load().len()+c.shared.len() < helpCap && (c.offer(help) || c.submit(context.Background(), help, false) == nil)
 }
 
 // retract takes help back and frees its slot, if it is the newest task on this P.
 func retract(c *core[func()], help func()) {
-	p := c.pin()
+	p := c.procs.pin()
 	task, ok := p.pop(false, true)
 	ours := ok && closure(task) == closure(help)
 	if ours {
@@ -181,7 +182,7 @@ func retract(c *core[func()], help func()) {
 	if ours {
 		c.freed(p)
 	} else if ok {
-		c.notify() // The last searcher may have looked while task was out.
+		c.waker.notify() // The last searcher may have looked while task was out.
 	}
 }
 

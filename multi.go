@@ -7,90 +7,87 @@ import (
 	"github.com/forage/forage/internal/prim"
 )
 
-// A multi is several cores behind a strategy. It backs every multi-pool type.
-type multi[T any] struct {
-	members  []*core[T]
+// A router is several pools behind a strategy. It takes the submissions of every
+// multi-pool type. A nil router, as in a zero MultiPool, has no members.
+type router[T any] struct {
+	multi
+	doors    []door[T]
 	strategy LoadBalancingStrategy
-	closed   prim.Bool // written under mu
+}
+
+// A multi is the part of a router that does not depend on the type of task.
+type multi struct {
+	members []controls
+	closed  prim.Bool // written under mu
 
 	mu    prim.Mutex // makes the members close and reopen together
 	epoch uint64     // every member's epoch
 
 	_    gap
 	turn prim.Uint64 // of the round robin
+	_    gap
 }
 
-// maxMembers is far more than there are CPUs to relieve, and takes 300 MB or so.
+// maxMembers is far more than there are CPUs to relieve, and takes some 500 MB.
 const maxMembers = 1 << 18
 
-func newMulti[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options []Option) (*multi[T], error) {
+func newRouter[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options []Option) (*router[T], error) {
 	if size <= 0 || size > maxMembers {
 		return nil, ErrInvalidMultiPoolSize
 	}
 	if lbs != RoundRobin && lbs != LeastTasks {
 		return nil, ErrInvalidLoadBalancingStrategy
 	}
-	m := &multi[T]{strategy: lbs}
+	r := &router[T]{strategy: lbs}
 	for range size {
-		c, err := newCore(sizePerPool, fn, options)
+		d, member, err := newDoor(sizePerPool, fn, options)
 		if err != nil {
 			return nil, err
 		}
-		m.members = append(m.members, c)
+		r.doors, r.members = append(r.doors, d), append(r.members, member)
 	}
-	return m, nil
-}
-
-// all returns the members. A nil multi, as in a zero MultiPool, has none.
-func (m *multi[T]) all() []*core[T] {
-	if m == nil {
-		return nil
-	}
-	return m.members
+	return r, nil
 }
 
 // route tries a submission on the member that the strategy chooses, and if need
 // be on a second. A failure counts against the last one asked.
-func (m *multi[T]) route(try func(*core[T]) error) error {
-	if m == nil {
+func (r *router[T]) route(try func(*door[T]) error) error {
+	if r == nil {
 		return ErrInvalidMultiPoolSize
 	}
-	if m.closed.Load() {
-		return m.members[0].tally(ErrPoolClosed)
+	if r.closed.Load() {
+		return r.doors[0].tally(ErrPoolClosed)
 	}
-	if m.strategy == RoundRobin {
-		c := m.members[(m.turn.Add(1)-1)%uint64(len(m.members))]
-		if err := try(c); err != ErrPoolOverload {
-			return c.tally(err)
+	if r.strategy == RoundRobin {
+		d := &r.doors[(r.turn.Add(1)-1)%uint64(len(r.doors))]
+		if err := try(d); err != ErrPoolOverload {
+			return d.tally(err)
 		}
 	}
-	c := m.leastLoaded()
-	return c.tally(try(c))
+	d := r.leastLoaded()
+	return d.tally(try(d))
 }
 
-func (m *multi[T]) leastLoaded() (least *core[T]) {
+// leastLoaded returns the first member with the fewest tasks.
+func (r *router[T]) leastLoaded() (least *door[T]) {
 	fewest := int64(math.MaxInt64)
-	for _, c := range m.members {
-		if n := c.inFlight(); n < fewest {
-			least, fewest = c, n
+	for i := 0; i < len(r.doors) && fewest > 0; i++ {
+		if n := r.doors[i].inFlight(); n < fewest {
+			least, fewest = &r.doors[i], n
 		}
 	}
 	return least
 }
 
-func (m *multi[T]) submit(ctx context.Context, task T) error {
-	return m.route(func(c *core[T]) error { return c.submitContext(ctx, task) })
+func (r *router[T]) submit(ctx context.Context, task T, mayWait bool) error {
+	return r.route(func(d *door[T]) error { return d.submit(ctx, task, mayWait) })
 }
 
-func (m *multi[T]) trySubmit(task T) error {
-	return m.route(func(c *core[T]) error { return c.trySubmit(task) })
-}
-
-func (m *multi[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
-	run := (len(tasks)-1)/max(len(m.all()), 1) + 1
+func (r *router[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
 	for accepted < len(tasks) && err == nil {
-		err = m.route(func(c *core[T]) error {
-			n, err := c.submitBatch(ctx, tasks[accepted:min(accepted+run, len(tasks))])
+		err = r.route(func(d *door[T]) error {
+			run := (len(tasks)-1)/len(r.doors) + 1
+			n, err := d.submitBatch(ctx, tasks[accepted:min(accepted+run, len(tasks))])
 			if accepted += n; n > 0 && err == ErrPoolOverload {
 				return nil // Another member may have room for the rest.
 			}
@@ -100,46 +97,31 @@ func (m *multi[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, er
 	return accepted, err
 }
 
-func (m *multi[T]) sum(count func(*core[T]) int) (n int) {
-	for _, c := range m.all() {
-		n += count(c)
+// all returns the members.
+func (m *multi) all() []controls {
+	if m == nil {
+		return nil
+	}
+	return m.members
+}
+
+func (m *multi) sum(count func(controls) int) (n int) {
+	for _, member := range m.all() {
+		n += count(member)
 	}
 	return n
 }
 
-func (m *multi[T]) at(idx int, count func(*core[T]) int) (int, error) {
+func (m *multi) at(idx int, count func(controls) int) (int, error) {
 	if idx < 0 || idx >= len(m.all()) {
 		return -1, ErrInvalidPoolIndex
 	}
 	return count(m.members[idx]), nil
 }
 
-// Running returns the sum of [Pool.Running] over the members.
-func (m *multi[T]) Running() int { return m.sum((*core[T]).Running) }
-
-// RunningByIndex returns [Pool.Running] of one member.
-func (m *multi[T]) RunningByIndex(idx int) (int, error) { return m.at(idx, (*core[T]).Running) }
-
-// Free returns the sum of [Pool.Free] over the members; each unlimited one adds -1.
-func (m *multi[T]) Free() int { return m.sum((*core[T]).Free) }
-
-// FreeByIndex returns [Pool.Free] of one member.
-func (m *multi[T]) FreeByIndex(idx int) (int, error) { return m.at(idx, (*core[T]).Free) }
-
-// Waiting returns the sum of [Pool.Waiting] over the members.
-func (m *multi[T]) Waiting() int { return m.sum((*core[T]).Waiting) }
-
-// WaitingByIndex returns [Pool.Waiting] of one member.
-func (m *multi[T]) WaitingByIndex(idx int) (int, error) { return m.at(idx, (*core[T]).Waiting) }
-
-// Cap returns the sum of [Pool.Cap] over the members; each unlimited one adds -1.
-func (m *multi[T]) Cap() int { return m.sum((*core[T]).Cap) }
-
-// Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
-// shortest that any member has there.
-func (m *multi[T]) Stats() (s Stats) {
-	for _, c := range m.all() {
-		s.add(c.Stats())
+func (m *multi) stats() (s Stats) {
+	for _, member := range m.all() {
+		s.add(member.Stats())
 	}
 	return s
 }

@@ -7,28 +7,23 @@ import (
 	"time"
 )
 
-// Tune calls [Pool.Tune] on every member, so size is the size of each.
-func (m *multi[T]) Tune(size int) {
+// multi_methods.go documents these.
+
+func (m *multi) tune(size int) {
 	for _, c := range m.all() {
 		c.Tune(size)
 	}
 }
 
-// IsClosed reports whether the multi-pool has been released and not rebooted.
-func (m *multi[T]) IsClosed() bool { return m != nil && m.closed.Load() }
+func (m *multi) isClosed() bool { return m != nil && m.closed.Load() }
 
-// ReleaseTimeout is [Pool.ReleaseTimeout] for all members at once. If it gives up,
-// the error names the members that were not done, and errors.Is matches it with
-// [ErrTimeout] and context.DeadlineExceeded.
-func (m *multi[T]) ReleaseTimeout(timeout time.Duration) error {
+func (m *multi) releaseTimeout(timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	return m.ReleaseContext(ctx)
+	return m.releaseContext(ctx)
 }
 
-// ReleaseContext is [Pool.ReleaseContext] for all members at once. If it gives up,
-// the error names the members that were not done, and wraps ctx.Err().
-func (m *multi[T]) ReleaseContext(ctx context.Context) error {
+func (m *multi) releaseContext(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
@@ -36,7 +31,7 @@ func (m *multi[T]) ReleaseContext(ctx context.Context) error {
 	epoch, closed := m.epoch, m.closed.Load()
 	m.closed.Store(true)
 	for _, c := range m.members {
-		c.close()
+		c.Release()
 	}
 	m.mu.Unlock()
 	if closed {
@@ -54,8 +49,7 @@ func (m *multi[T]) ReleaseContext(ctx context.Context) error {
 	return nil
 }
 
-// Reboot is [Pool.Reboot] for all members at once.
-func (m *multi[T]) Reboot() {
+func (m *multi) reboot() {
 	if m == nil {
 		return
 	}
@@ -74,24 +68,23 @@ func (m *multi[T]) Reboot() {
 		return
 	}
 	for _, c := range m.members {
-		c.reopen(epoch)
+		c.life.reopen(epoch)
 	}
 	m.epoch++
 	m.turn.Store(1) // As in ants, the round resumes with the second member.
 	m.closed.Store(false)
 }
 
-// Wait is [Pool.Wait] for all members at once.
-func (m *multi[T]) Wait(ctx context.Context) error {
+func (m *multi) wait(ctx context.Context) error {
 	for {
 		// A task can submit to a member that has been waited for already.
-		before := m.Stats().Submitted
+		before := m.stats().Submitted
 		for _, c := range m.all() {
 			if err := c.Wait(ctx); err != nil {
 				return err
 			}
 		}
-		if s := m.Stats(); s.Submitted == before && s.Completed == before {
+		if s := m.stats(); s.Submitted == before && s.Completed == before {
 			return nil
 		}
 		if err := ctxErr(ctx); err != nil {

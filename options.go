@@ -147,6 +147,11 @@ func resolve(size int, options []Option) (*Options, error) {
 	return o, nil
 }
 
+// letsWait reports whether a submitter may wait where so many do already.
+func (o *Options) letsWait(waiting int64) bool {
+	return !o.Nonblocking && (o.MaxBlockingTasks == 0 || waiting < int64(o.MaxBlockingTasks))
+}
+
 // expiry and logger put the defaults back, which a later change may have removed.
 
 func (o *Options) expiry() time.Duration {

@@ -6,17 +6,18 @@ import "context"
 // methods may be called from any goroutine, tasks included. A Pool is a handle:
 // a copy refers to the same pool.
 type Pool struct {
-	*core[func()]
+	controls
+	door door[func()]
 }
 
 // NewPool returns a pool that runs at most size tasks at once, or any number if
 // size is zero or less. It starts no goroutine.
 func NewPool(size int, options ...Option) (*Pool, error) {
-	c, err := newCore(size, call, options)
+	d, c, err := newDoor(size, call, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{c}, nil
+	return &Pool{c, d}, nil
 }
 
 func call(task func()) {
@@ -33,10 +34,10 @@ func call(task func()) {
 // A task that submits to its own full pool waits like any other caller, and if
 // all tasks do so they wait forever. See [Pool.TrySubmit] and [Join].
 func (p *Pool) Submit(task func()) error {
-	if p.offer(task) {
+	if p.door.core.offer(task) {
 		return nil
 	}
-	return p.submitWaiting(task)
+	return p.door.submitSlow(task)
 }
 
 // SubmitContext is like Submit, but stops waiting for room once ctx is done, and
@@ -44,13 +45,13 @@ func (p *Pool) Submit(task func()) error {
 // has no effect on a task that has been accepted. Here and throughout the package,
 // a nil context is one that is never done; only ReleaseContext reads it otherwise.
 func (p *Pool) SubmitContext(ctx context.Context, task func()) error {
-	return p.tally(p.submitContext(ctx, task))
+	return p.door.tally(p.door.submit(ctx, task, true))
 }
 
 // TrySubmit is like Submit, but never waits: on a full pool it returns
 // [ErrPoolOverload].
 func (p *Pool) TrySubmit(task func()) error {
-	return p.tally(p.trySubmit(task))
+	return p.door.tally(p.door.submit(context.Background(), task, false))
 }
 
 // SubmitBatch submits tasks in order, as SubmitContext would one by one, but
@@ -58,6 +59,6 @@ func (p *Pool) TrySubmit(task func()) error {
 // larger than the pool. Exactly tasks[:accepted] run, and err is nil if that is
 // all of them, as it is for an empty batch. The pool does not keep the slice.
 func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, err error) {
-	accepted, err = p.submitBatch(ctx, tasks)
-	return accepted, p.tally(err)
+	accepted, err = p.door.submitBatch(ctx, tasks)
+	return accepted, p.door.tally(err)
 }

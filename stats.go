@@ -1,28 +1,10 @@
 package forage
 
-import "slices"
+import (
+	"slices"
 
-// Cap returns the size of the pool, or -1 if it is unlimited.
-func (c *core[T]) Cap() int { return int(c.size.Load()) }
-
-// Running returns the number of workers, idle ones included. An accepted task
-// that may start counts as having one. For tasks, see Stats.
-func (c *core[T]) Running() int {
-	return int(max(c.startable(c.inFlight()), c.idle.workers.Load()))
-}
-
-// Free returns Cap minus Running, which can be negative after Tune, or -1 if the
-// pool is unlimited. Idle workers count against it, so Submit may well succeed
-// when it is 0.
-func (c *core[T]) Free() int {
-	if size := c.Cap(); size > 0 {
-		return size - c.Running()
-	}
-	return -1
-}
-
-// Waiting returns the number of submitters that are blocked on a full pool.
-func (c *core[T]) Waiting() int { return int(c.waiting.Load()) }
+	"github.com/forage/forage/internal/prim"
+)
 
 // Stats describes a pool. It is exact if the pool is at rest. Otherwise the fields
 // are read one after another and need not add up, and Submitted may include a call
@@ -54,17 +36,21 @@ type ProcStats struct {
 	Interval   int    // tasks between two visits to the inject queue now
 }
 
-// Stats returns the pool's counters. It takes no lock and does not slow the pool.
-func (c *core[T]) Stats() Stats {
+// counts are the counters that no P keeps. Anyone adds to them.
+type counts struct {
+	rejected, panicked prim.Uint64
+}
+
+func (c *core[T]) stats() Stats {
 	s := Stats{
-		Idle:     int(c.idle.counts.Load() / oneSleeper),
-		Queued:   int(c.inject.len.Load() + max(c.overflowed.Load(), 0)),
-		Waiting:  c.Waiting(),
-		Rejected: c.rejected.Load(),
-		Panicked: c.panicked.Load(),
+		Idle:     int(c.crew.asleep()),
+		Queued:   c.shared.len(),
+		Waiting:  c.waiting(),
+		Rejected: c.counts.rejected.Load(),
+		Panicked: c.counts.panicked.Load(),
 	}
-	s.Busy = max(int(c.idle.workers.Load())-s.Idle, 0)
-	for _, p := range c.procs.Load().byID {
+	s.Busy = max(int(c.crew.workers.Load())-s.Idle, 0)
+	for _, p := range c.procs.table.Load().byID {
 		if p == nil {
 			continue
 		}
@@ -81,7 +67,7 @@ func (c *core[T]) Stats() Stats {
 		s.Queued += ps.Depth
 		s.Procs = append(s.Procs, ps)
 	}
-	for _, p := range c.scan() { // last, so that it is never below Completed
+	for _, p := range c.procs.scan() { // last, so that it is never below Completed
 		s.Submitted += p.submitted.Load()
 	}
 	return s

@@ -33,10 +33,16 @@ func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
 		func(o *Options) { hook.Of(o).FixedInterval = interval },
 	})
 	require.NoError(t, err)
-	c.ordered.Store(false)
+	c.backlog.ordered.Store(false)
 	c.trust.Renew(c.clock.Now())
-	t.Cleanup(func() { require.NoError(t, c.ReleaseContext(context.Background())) })
+	t.Cleanup(func() { require.NoError(t, c.controls().ReleaseContext(context.Background())) })
 	return c
+}
+
+func (c *core[T]) controls() controls { return controls{additions{c}} }
+
+func (c *core[T]) trySubmit(task T) error {
+	return (&door[T]{core: c}).submit(context.Background(), task, false)
 }
 
 func inBubble(test func(*testing.T)) func(*testing.T) {
@@ -75,7 +81,7 @@ func testTickFairnessBound(t *testing.T) {
 		}
 	})
 	require.NoError(t, c.trySubmit(local))
-	require.NoError(t, c.Wait(context.Background()))
+	require.NoError(t, c.controls().Wait(context.Background()))
 
 	longest, run := 0, 0
 	for _, task := range order {
@@ -107,7 +113,7 @@ func testLIFOBound(t *testing.T) {
 		}
 	})
 	require.NoError(t, c.trySubmit(chain))
-	require.NoError(t, c.Wait(context.Background()))
+	require.NoError(t, c.controls().Wait(context.Background()))
 	assert.Equal(t, []int{chain, chain, chain, chain, old, chain}, order)
 }
 
@@ -127,15 +133,15 @@ func testOverflowMovesHalves(t *testing.T) {
 		for _, task := range upTo(256 + 128 + 1) {
 			assert.NoError(t, c.trySubmit(task))
 		}
-		stats = c.Stats()
+		stats = c.stats()
 	})
 	require.NoError(t, c.trySubmit(0))
-	require.NoError(t, c.Wait(context.Background()))
+	require.NoError(t, c.controls().Wait(context.Background()))
 	assert.EqualValues(t, 256, stats.Procs[0].Overflowed)
 	assert.Equal(t, 129, stats.Procs[0].Depth)
 	assert.Equal(t, 385, stats.Queued)
 	assert.ElementsMatch(t, upTo(385), ran)
-	assert.EqualValues(t, 256, c.Stats().Procs[0].Injected)
+	assert.EqualValues(t, 256, c.stats().Procs[0].Injected)
 }
 
 // A proc that no goroutine will own again holds a task, and the only worker never
@@ -154,15 +160,15 @@ func testTickVisitsNeglectedProcs(t *testing.T) {
 			return
 		}
 		if turns++; turns == 1 {
-			c.lent.Add(1)
-			assert.True(t, c.addProc(99).push(stranded, false))
+			c.gate.permits.lent.Add(1)
+			assert.True(t, c.procs.add(99).push(stranded, false))
 		}
 		if turns < 1000 {
 			assert.NoError(t, c.trySubmit(busy))
 		}
 	})
 	require.NoError(t, c.trySubmit(busy))
-	require.NoError(t, c.Wait(context.Background()))
+	require.NoError(t, c.controls().Wait(context.Background()))
 	assert.True(t, found)
 	assert.LessOrEqual(t, turns, 30, "two procs take three ticks at most")
 }
@@ -189,7 +195,7 @@ func TestNoTaskStarvesBetweenShortTicks(t *testing.T) {
 					}
 				})
 				require.NoError(t, c.trySubmit(0))
-				require.NoError(t, c.Wait(context.Background()))
+				require.NoError(t, c.controls().Wait(context.Background()))
 				assert.Equal(t, tasks, len(ran))
 			}))
 		}

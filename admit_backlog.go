@@ -1,0 +1,55 @@
+package forage
+
+import (
+	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/reuse"
+)
+
+// A backlog is room for tasks that are accepted but may not start yet. It is not
+// a queue of its own. The pool has that many more permits, which bound what is
+// accepted, and its crew is capped at the size, which bounds what runs.
+//
+// Users do take it for a queue. So its tasks go through the inject queue, and
+// leave that one at a time, unless they are so short that none waits long anyway.
+type backlog struct {
+	places  int64 // 0 if the pool has no backlog
+	trust   *reuse.Trust
+	ordered prim.Bool // the pool is of one, and keeps strict order; written under gate.mu
+}
+
+func (b *backlog) init(places int, trust *reuse.Trust) {
+	b.places, b.trust = min(int64(places), maxLimit), trust
+}
+
+// resize returns the permits of a pool of the given size, or -1 for no limit.
+func (b *backlog) resize(size int) (permits int64) {
+	b.ordered.Store(size == 1 && b.places > 0)
+	if size < 0 {
+		return maxLimit
+	}
+	return min(min(int64(size), maxLimit)+b.places, maxLimit)
+}
+
+// inOrder reports whether new tasks must keep out of the deques.
+func (b *backlog) inOrder() bool { return b.places > 0 && (b.trust.Ended() || b.ordered.Load()) }
+
+// cut is told that the nth task of some P has gone to a deque. Now and then it
+// has the trust checked, for the workers may be too busy to be woken or to tick.
+func (b *backlog) cut(n *prim.Uint64) {
+	if b.places > 0 && n.Load()%doubtEvery == 0 {
+		b.trust.Doubt()
+	}
+}
+
+// portion is how many tasks one of so many workers may take from the inject queue,
+// where it would otherwise take most.
+func (b *backlog) portion(most int, workers int64) int {
+	switch {
+	case !b.ordered.Load():
+		return most
+	case workers > 1:
+		// One is left over from before Tune. Finding nothing makes it retire.
+		return 0
+	}
+	return 1
+}

@@ -1,0 +1,148 @@
+package forage
+
+import (
+	"context"
+
+	"github.com/forage/forage/internal/prim"
+)
+
+// offer is the fast path of every submission: spend one of this P's permits and
+// push the task on this P's deque. It fails if that takes the gate's lock.
+func (c *core[T]) offer(task T) bool {
+	for !c.gate.wanted.Load() && !c.backlog.inOrder() {
+		id := prim.Pin()
+		p := c.procs.own(id)
+		if p == nil {
+			prim.Unpin(id)
+			break
+		}
+		depth := p.load().len()
+		ok := p.push(task, true)
+		p.unpin()
+		if ok {
+			c.backlog.cut(&p.submitted)
+			if searchers := c.crew.searchers(); searchers == 0 || !c.trust.Sure() {
+				c.waker.announce(1)
+			} else if searchers == 1 && depth == backupDepth(len(p.slots)) {
+				c.crew.wake(2) // The searcher's thread may have lost its CPU.
+			}
+			return true
+		}
+		if !p.load().admits() || !c.spill() {
+			break
+		}
+	}
+	return false
+}
+
+// submit is a submission once offer has failed.
+func (c *core[T]) submit(ctx context.Context, task T, mayWait bool) error {
+	_, w, err := c.gate.admit(1, request[T]{task: task}, mayWait)
+	switch {
+	case err != nil:
+		return err
+	case w != nil:
+		return c.gate.await(ctx, w)
+	}
+	c.enqueue(task)
+	return nil
+}
+
+func (c *core[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
+	for accepted < len(tasks) {
+		if err := ctxErr(ctx); err != nil {
+			return accepted, err
+		}
+		rest := tasks[accepted:]
+		n, w, err := c.gate.admit(min(len(rest), runCap), request[T]{task: rest[0]}, true)
+		if w != nil {
+			n, err = 1, c.gate.await(ctx, w)
+		} else if n > 0 {
+			c.enqueueShared(rest[:n]...)
+		}
+		if err != nil {
+			return accepted, err
+		}
+		accepted += n
+	}
+	return accepted, nil
+}
+
+// enqueue queues a task that has been paid for.
+func (c *core[T]) enqueue(task T) {
+	for !c.backlog.inOrder() {
+		p := c.procs.pin()
+		ok := p.push(task, false)
+		p.unpin()
+		if ok {
+			c.waker.announce(1)
+			return
+		}
+		if !c.spill() {
+			break
+		}
+	}
+	c.enqueueShared(task)
+}
+
+// enqueueShared is like enqueue, but goes straight to the inject queue.
+func (c *core[T]) enqueueShared(tasks ...T) {
+	c.procs.count(len(tasks))
+	c.shared.add(tasks...)
+	c.waker.announce(len(tasks))
+}
+
+// spill makes room in this P's deque if it is full, and reports whether it did.
+func (c *core[T]) spill() bool {
+	spilt := c.shared.spill()
+	if spilt {
+		c.waker.notify() // The last searcher may have looked while they were in no queue.
+	}
+	return spilt
+}
+
+// reserve waits for a permit, and spends it on nothing yet.
+func (c *core[T]) reserve(ctx context.Context) error {
+	if err := ctxErr(ctx); err != nil {
+		return err
+	}
+	_, w, err := c.gate.admit(1, request[T]{bare: true}, true)
+	if w != nil {
+		return c.gate.await(ctx, w)
+	}
+	return err
+}
+
+// enqueueTicket is enqueue for a task that revoke can take back.
+func (c *core[T]) enqueueTicket(task T) *batch[T] {
+	ticket := &batch[T]{tasks: []T{task}, ticket: true}
+	c.procs.count(1)
+	c.shared.addTicket(ticket)
+	c.waker.announce(1)
+	return ticket
+}
+
+// revoke ends a ticket's task unrun and reports true, unless a worker has it.
+func (c *core[T]) revoke(ticket *batch[T]) bool {
+	revoked := c.shared.revoke(ticket)
+	if revoked {
+		c.finish()
+	}
+	return revoked
+}
+
+// ants accepts a nil context, so its users may pass one anywhere.
+
+func ctxErr(ctx context.Context) error {
+	if ctx == nil {
+		return nil
+	}
+	return ctx.Err()
+}
+
+func ctxDone(ctx context.Context) <-chan struct{} {
+	if ctx == nil {
+		return nil
+	}
+	return ctx.Done()
+}

@@ -1,0 +1,79 @@
+package forage
+
+import "context"
+
+//go:generate go run ./internal/forward multi_methods.go
+
+// A LoadBalancingStrategy is how a multi-pool chooses a member for a task.
+type LoadBalancingStrategy int
+
+const (
+	// RoundRobin takes the members in turn. If one refuses a task as overloaded,
+	// the task is offered to the member with the fewest tasks.
+	RoundRobin LoadBalancingStrategy = 1 << (iota + 1)
+
+	// LeastTasks takes the member with the fewest unfinished tasks.
+	LeastTasks
+)
+
+// A MultiPool spreads tasks over several pools. In ants that relieves a lock; here
+// one [Pool] is faster, and MultiPool serves programs that already use it.
+type MultiPool struct {
+	multiControls
+	router *router[func()]
+}
+
+// NewMultiPool returns a multi-pool of size members, each a pool of sizePerPool
+// with the given options. It has at most 262,144 members.
+func NewMultiPool(size, sizePerPool int, lbs LoadBalancingStrategy, options ...Option) (*MultiPool, error) {
+	r, err := newRouter(size, sizePerPool, call, lbs, options)
+	if err != nil {
+		return nil, err
+	}
+	return &MultiPool{r.controls(), r}, nil
+}
+
+// A MultiPoolWithFunc is a [MultiPool] whose members are like [PoolWithFunc].
+type MultiPoolWithFunc struct {
+	multiControls
+	router *router[any]
+}
+
+// NewMultiPoolWithFunc is like [NewMultiPool], for members that call fn.
+func NewMultiPoolWithFunc(size, sizePerPool int, fn func(any), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFunc, error) {
+	r, err := newRouter(size, sizePerPool, fn, lbs, options)
+	if err != nil {
+		return nil, err
+	}
+	return &MultiPoolWithFunc{r.controls(), r}, nil
+}
+
+// A MultiPoolWithFuncGeneric is a [MultiPoolWithFunc] with a typed argument.
+type MultiPoolWithFuncGeneric[T any] struct {
+	multiControls
+	router *router[T]
+}
+
+// NewMultiPoolWithFuncGeneric is like [NewMultiPool], for members that call fn.
+func NewMultiPoolWithFuncGeneric[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFuncGeneric[T], error) {
+	r, err := newRouter(size, sizePerPool, fn, lbs, options)
+	if err != nil {
+		return nil, err
+	}
+	return &MultiPoolWithFuncGeneric[T]{r.controls(), r}, nil
+}
+
+// multiControls keeps forage's own methods deep; see controls. Those of ants are
+// declared on each multi-pool type itself, as they are there.
+type multiControls struct{ multiAdditions }
+
+type multiAdditions struct{ multi *multi }
+
+func (r *router[T]) controls() multiControls { return multiControls{multiAdditions{&r.multi}} }
+
+// Wait is [Pool.Wait] for all members at once.
+func (mp multiAdditions) Wait(ctx context.Context) error { return mp.multi.wait(ctx) }
+
+// Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
+// shortest that any member has there.
+func (mp multiAdditions) Stats() Stats { return mp.multi.stats() }

@@ -1,0 +1,123 @@
+package forage
+
+import (
+	"context"
+	"time"
+)
+
+// A lifecycle is a pool of any type of task, apart from its submissions.
+type lifecycle interface {
+	size() int
+	running() int
+	waiting() int
+	stats() Stats
+	tune(size int)
+
+	// An epoch names one closure of the pool, which lasts until a Reboot.
+
+	isClosed() bool
+	close() (epoch uint64, ok bool)   // closes it, unless it was closed
+	closure() (epoch uint64, ok bool) // reports whether it is closed
+	reopen(epoch uint64)              // ends that closure, unless somebody else has
+	await(context.Context, rest) error
+}
+
+// controls gives each single pool the methods that it shares with ants.
+//
+// Programs embed pools in their own structs, where the shallower of two methods
+// wins and two at one depth do not compile. So these lie as deep as they do in
+// ants, and forage's own lie deeper, out of the way of a WaitGroup's or a Once's.
+type controls struct{ additions }
+
+type additions struct{ life lifecycle }
+
+// Cap returns the size of the pool, or -1 if it is unlimited.
+func (p controls) Cap() int { return p.life.size() }
+
+// Running returns the number of workers, idle ones included. An accepted task
+// that may start counts as having one. For tasks, see Stats.
+func (p controls) Running() int { return p.life.running() }
+
+// Free returns Cap minus Running, which can be negative after Tune, or -1 if the
+// pool is unlimited. Idle workers count against it, so Submit may well succeed
+// when it is 0.
+func (p controls) Free() int {
+	if size := p.Cap(); size > 0 {
+		return size - p.Running()
+	}
+	return -1
+}
+
+// Waiting returns the number of submitters that are blocked on a full pool.
+func (p controls) Waiting() int { return p.life.waiting() }
+
+// Tune changes the size of the pool. Growing it admits blocked submitters at
+// once. Shrinking it stops no task: new ones wait until enough have ended. Tune
+// does nothing if size is below 1, or if the pool is unlimited or has PreAlloc.
+func (p controls) Tune(size int) {
+	if size > 0 && p.Cap() > 0 {
+		p.life.tune(size)
+	}
+}
+
+// IsClosed reports whether the pool has been released and not rebooted.
+func (p controls) IsClosed() bool { return p.life.isClosed() }
+
+// Release closes the pool without waiting. Tasks that it has accepted still run.
+// Blocked and later submitters get [ErrPoolClosed].
+func (p controls) Release() { p.life.close() }
+
+// ReleaseTimeout is like Release, but then waits until every task, panic handler
+// and worker has ended. It returns [ErrTimeout] if that takes longer than timeout,
+// and [ErrPoolClosed], at once, if the pool was closed already. Called from one
+// of the pool's tasks or panic handlers, it waits for itself and times out.
+func (p controls) ReleaseTimeout(timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	if err := p.ReleaseContext(ctx); err != context.DeadlineExceeded {
+		return err
+	}
+	return ErrTimeout
+}
+
+// ReleaseContext is like ReleaseTimeout, but waits until ctx is done and then
+// returns ctx.Err(). With a nil ctx it does not wait.
+func (p controls) ReleaseContext(ctx context.Context) error {
+	epoch, ok := p.life.close()
+	if !ok {
+		return ErrPoolClosed
+	}
+	return p.awaitGone(ctx, epoch)
+}
+
+// Reboot reopens a closed pool, after waiting for the tasks that it still has.
+// It does nothing to an open pool.
+func (p controls) Reboot() {
+	if epoch, closed := p.life.closure(); closed {
+		p.awaitStopped(epoch)
+		p.life.reopen(epoch)
+	}
+}
+
+// awaitStopped does not wait for panic handlers, so that one may call Reboot.
+func (p controls) awaitStopped(epoch uint64) {
+	_ = p.life.await(context.Background(), rest{released: true, epoch: epoch})
+}
+
+// awaitGone waits for every goroutine, unless ctx is nil.
+func (p controls) awaitGone(ctx context.Context, epoch uint64) error {
+	if ctx == nil {
+		return nil
+	}
+	return p.life.await(ctx, rest{released: true, epoch: epoch, gone: true})
+}
+
+// Wait returns once no task is queued or running and no panic handler is either,
+// or returns ctx.Err() if ctx is done first. It leaves the pool open or closed as
+// it is, and may be called any number of times. While others keep submitting
+// there may be no such moment; from the pool's own tasks and panic handlers there
+// is none.
+func (p additions) Wait(ctx context.Context) error { return p.life.await(ctx, rest{gone: true}) }
+
+// Stats returns the pool's counters. It does not slow the pool.
+func (p additions) Stats() Stats { return p.life.stats() }

@@ -1,0 +1,190 @@
+package forage
+
+import (
+	"slices"
+
+	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
+)
+
+// A proc is a pool's state on one P. Its owner is the goroutine pinned to that
+// P; only the owner writes the fields below deque.
+type proc[T any] struct {
+	deque[T]
+	id   int // of its P
+	rank int // its place in procTable.all
+	_    [64]byte
+
+	pace        // when to tick and to yield
+	mark uint64 // deque.submitted when the running task began
+	lifo int    // tasks in a row that were taken newest first
+
+	// The tick watches one other proc at a time; see procs.neglected.
+	ticks       uint
+	rotation    uint
+	suspect     *proc[T]
+	suspectDone uint64 // suspect.completed when last seen
+
+	// Tasks moved, for Stats. They change once for each batch.
+	stolen, injected, overflowed prim.Uint64
+
+	owners prim.Uint64 // shows the race detector that owners take turns
+}
+
+func (p *proc[T]) unpin() {
+	if raceEnabled {
+		p.owners.Add(1)
+	}
+	prim.Unpin(p.id)
+}
+
+// stealFrom is deque.steal, counted. Only p's owner may call it.
+func (p *proc[T]) stealFrom(victim *proc[T], limit int) (task T, n int, busy bool) {
+	if task, n, busy = p.steal(&victim.deque, min(limit, p.haven()+1)); n > 0 {
+		p.stolen.Add(uint64(n))
+	}
+	return task, n, busy
+}
+
+// procs is the set of a pool's procs, which are made as Ps come to use it.
+type procs[T any] struct {
+	table    prim.Pointer[procTable[T]] // replaced by a P's first owner
+	settings *hook.Settings
+	clock    *prim.Clock
+}
+
+// A procTable is never changed, only replaced by a larger one, so the procs of Ps
+// that GOMAXPROCS has retired are still drained.
+type procTable[T any] struct {
+	byID []*proc[T] // nil where a P has not used the pool
+	all  []*proc[T] // without the nils
+}
+
+func (s *procs[T]) init(settings *hook.Settings, clock *prim.Clock) {
+	s.settings, s.clock = settings, clock
+	s.table.Store(new(procTable[T]))
+}
+
+func (s *procs[T]) len() int { return len(s.table.Load().all) }
+
+// pin makes the caller the owner of its P's proc until unpin. In between it must
+// not block, lock, yield or panic.
+func (s *procs[T]) pin() *proc[T] {
+	id := prim.Pin()
+	if p := s.own(id); p != nil {
+		return p
+	}
+	return s.add(id)
+}
+
+// own returns the proc of P id, to which the caller is pinned, or nil if there is
+// none yet. It is the part of pin that inlines, for offer and next.
+func (s *procs[T]) own(id int) (p *proc[T]) {
+	if byID := s.table.Load().byID; uint(id) < uint(len(byID)) {
+		if p = byID[id]; raceEnabled && p != nil {
+			p.owners.Add(1)
+		}
+	}
+	return p
+}
+
+// add makes the proc of P id, to which the caller is pinned. A new proc is shut
+// and has no permits, so it does not matter if a scan misses it.
+func (s *procs[T]) add(id int) *proc[T] {
+	p := &proc[T]{id: id}
+	p.deque.init(haveAsm && !s.settings.NoAssembly)
+	p.pace.init(s.settings.FixedInterval)
+	p.hearing = s.clock.Now()
+	for {
+		old := s.table.Load()
+		p.rank = len(old.all)
+		t := &procTable[T]{
+			byID: make([]*proc[T], max(len(old.byID), id+1)),
+			all:  append(slices.Clip(old.all), p),
+		}
+		copy(t.byID, old.byID)
+		t.byID[id] = p
+		if s.table.CompareAndSwap(old, t) {
+			return p
+		}
+	}
+}
+
+// count counts n tasks that are not pushed on a deque, and so must not be taken
+// for the newest there.
+func (s *procs[T]) count(n int) {
+	p := s.pin()
+	p.submitted.Add(uint64(n))
+	p.mark += uint64(n)
+	p.unpin()
+}
+
+// scan returns every proc, for a step whose cost grows with their number.
+func (s *procs[T]) scan() []*proc[T] {
+	prim.Scan()
+	return s.table.Load().all
+}
+
+// unfinished counts the tasks that have been submitted and not completed.
+// Completions are read first, so on a busy pool it errs upward.
+func (s *procs[T]) unfinished() int64 {
+	var n uint64
+	for _, p := range s.scan() {
+		n -= p.completed.Load()
+	}
+	for _, p := range s.table.Load().all {
+		n += p.submitted.Load()
+	}
+	return int64(n)
+}
+
+// queued counts the tasks in deques, but stops once it has enough.
+func (s *procs[T]) queued(enough int) (n int) {
+	for _, p := range s.scan() {
+		if n += p.load().len(); n >= enough {
+			break
+		}
+	}
+	return n
+}
+
+// steal takes up to limit tasks from the first other proc that has any, from a
+// random start. The caller owns p.
+func (s *procs[T]) steal(p *proc[T], limit int) (task T, n int, busy bool) {
+	procs := s.scan()
+	start := 0
+	if len(procs) > 2 {
+		start = prim.Rand(len(procs))
+	}
+	for i := range procs {
+		if i += start; i >= len(procs) {
+			i -= len(procs)
+		}
+		if victim := procs[i]; victim != p && victim.load().len() > 0 {
+			task, n, lost := p.stealFrom(victim, limit)
+			if n > 0 {
+				return task, n, false
+			}
+			busy = busy || lost
+		}
+	}
+	return task, 0, busy
+}
+
+// neglected returns another proc whose tasks nobody is running, or nil. Workers
+// that never run dry never steal, so each visits the others in rotation: on one
+// tick it notes a proc's progress, and on the next it compares. The caller owns p.
+func (s *procs[T]) neglected(p *proc[T]) *proc[T] {
+	if q := take(&p.suspect); q != nil {
+		if q.completed.Load() == p.suspectDone {
+			return q
+		}
+		return nil
+	}
+	all := s.table.Load().all
+	p.rotation++
+	if q := all[p.rotation%uint(len(all))]; q != p && q.load().len() > 0 {
+		p.suspect, p.suspectDone = q, q.completed.Load()
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package forage
+
+import (
+	"cmp"
+	"runtime/debug"
+
+	"github.com/forage/forage/internal/prim"
+)
+
+// A worker is the private state of a goroutine that runs tasks.
+type worker[T any] struct {
+	pool      *core[T]
+	sleeper   *sleeper // made when it first parks
+	searching bool     // it is counted as a searcher
+	linger
+}
+
+// work is the life of a worker, which begins as a searcher.
+func (c *core[T]) work() {
+	defer c.crew.left()
+	if enter := c.settings.Enter; enter != nil {
+		defer enter()()
+	}
+	w, resigned := worker[T]{pool: c, searching: true}, false
+	defer func() {
+		if !resigned {
+			w.abandon(recover())
+		}
+	}()
+	if c.settings.Eager {
+		w.credit = 1
+	}
+	for task, ok := w.find(); ok; {
+		if c.crew.crowded.Load() && w.giveUp(task) {
+			break
+		}
+		c.fn(task)
+		if task, ok = w.next(); !ok {
+			task, ok = w.find()
+		}
+	}
+	resigned = true
+}
+
+// next frees the slot of the task that has just returned, and takes another if
+// one is at hand.
+func (w *worker[T]) next() (task T, ok bool) {
+	c := w.pool
+	id := prim.Pin()
+	p := c.procs.own(id)
+	if p == nil {
+		p = c.procs.add(id)
+	}
+	if p.left--; p.left <= 0 {
+		return w.tick(p)
+	}
+	// The LIFO slot is the back of the deque, so it can be stolen like any other.
+	// It runs next if it was filled while the last task ran, when its data is warm.
+	submitted, lifo := p.submitted.Load(), 0
+	if submitted != p.mark && p.lifo < lifoCap {
+		lifo = p.lifo + 1
+	}
+	p.mark, p.lifo = submitted, lifo
+	task, ok = p.pop(true, lifo > 0)
+	p.unpin()
+	switch {
+	case !c.gate.wanted.Load():
+	case ok || c.backlog.places > 0:
+		c.gate.serveFrom(p)
+	default:
+		if task, ok = c.gate.handOff(p); ok {
+			c.waker.recheck() // A queued task may have been counting on this worker.
+		}
+	}
+	return task, ok
+}
+
+// tick is next for the last task of a run, when the worker looks up from its own
+// deque: at the clock, blocked submitters and other goroutines. The caller has
+// pinned p, and tick unpins it.
+func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
+	c := w.pool
+	p.finish()
+	budget := yieldAfter
+	if c.settings.LockedThreads {
+		budget = yieldAfterLocked
+	}
+	now := c.clock.Now()
+	verdict := p.judge(now)
+	yield := p.endRun(now, budget)
+	p.mark = p.submitted.Load()
+	p.ticks++
+	ticks, victim := p.ticks, c.procs.neglected(p)
+	p.unpin()
+
+	switch verdict {
+	case short:
+		c.trust.Renew(now)
+	case long:
+		c.trust.Revoke()
+	}
+	if c.gate.wanted.Load() || c.gate.overdue(now) {
+		c.gate.serveFrom(p)
+	}
+	if yield {
+		w.yield()
+	}
+	var n int
+	if !c.backlog.inOrder() {
+		task, n = w.visit(victim, ticks)
+	}
+	if n == 0 {
+		if task, n, _ = w.search(); n == 0 {
+			return task, false
+		}
+	}
+	w.found(n > 1)
+	return task, true
+}
+
+// visit takes tasks that a worker with its own would never come to: those of a
+// neglected proc, or else of the shared queues.
+func (w *worker[T]) visit(victim *proc[T], ticks uint) (task T, n int) {
+	c := w.pool
+	// Now and then even if the inject queue has tasks, or it could starve the overflow.
+	if c.shared.promote(ticks%4 == 0) {
+		c.waker.notify()
+	}
+	if victim != nil {
+		p := c.procs.pin()
+		if p != victim { // The worker may have moved there.
+			task, n, _ = p.stealFrom(victim, c.atOnce(stealCap))
+		}
+		p.unpin()
+	}
+	if n == 0 {
+		return c.shared.takeInjected(c, cmp.Or(c.settings.TickCap, tickCap))
+	}
+	return task, n
+}
+
+// giveUp makes the worker resign and put task back, if the pool has too many
+// workers to keep the limit. With a backlog, their number is the limit.
+func (w *worker[T]) giveUp(task T) bool {
+	c := w.pool
+	resigned := c.crew.resign(false)
+	if resigned {
+		c.shared.add(task)
+		c.waker.notify()
+	}
+	return resigned
+}
+
+// abandon cleans up after a task that panicked with value, or called Goexit if
+// that is nil. It runs above the task's frames, and then the goroutine ends.
+func (w *worker[T]) abandon(value any) {
+	c := w.pool
+	if value != nil {
+		c.counts.panicked.Add(1)
+	}
+	c.crew.resign(true)
+	c.finish()
+	c.waker.recheck()
+
+	switch {
+	case value == nil:
+	case c.opts.PanicHandler != nil:
+		c.opts.PanicHandler(value)
+	default:
+		c.opts.logger().Printf("worker exits from panic: %v\n%s\n", value, debug.Stack())
+	}
+}
