@@ -1,9 +1,10 @@
 package main
 
 import (
-	"slices"
 	"testing"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // The benchmarks are named so that benchstat can set contenders side by side:
@@ -35,9 +36,8 @@ func BenchmarkBystander(b *testing.B) {
 		}
 		b.Run("pool="+c.name, func(b *testing.B) {
 			late, goroutines := napBeside(c, time.Duration(b.N)*nap)
-			slices.Sort(late)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(quantile(late, 0.95)), "p95-late-ns")
+			b.ReportMetric(float64(stat.Quantile(late, 0.95)), "p95-late-ns")
 			b.ReportMetric(float64(goroutines), "goroutines")
 		})
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // bystander is the one workload that is not timed by the task: it asks what a
@@ -68,8 +70,7 @@ func latenesses(cs []contender, rounds int, scale float64) map[string]lateness {
 	}
 	results := make(map[string]lateness)
 	for i, c := range cs {
-		slices.Sort(naps[i])
-		results[c.name] = lateness{quantile(naps[i], 0.5), quantile(naps[i], 0.95), quantile(naps[i], 0.99), peaks[i]}
+		results[c.name] = lateness{stat.Quantile(naps[i], 0.5), stat.Quantile(naps[i], 0.95), stat.Quantile(naps[i], 0.99), peaks[i]}
 	}
 	return results
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/bench/internal/stat"
 	"github.com/forage/forage/compat"
 )
 
@@ -120,8 +121,7 @@ func (t trace) tailSince(from []time.Duration) tail {
 	for i := len(from) / 10; i < len(from); i++ {
 		delays = append(delays, t.started[i]-from[i])
 	}
-	slices.Sort(delays)
-	return tail{quantile(delays, 0.5), quantile(delays, 0.99), quantile(delays, 0.999)}
+	return tail{stat.Median(delays), stat.Quantile(delays, 0.99), stat.Quantile(delays, 0.999)}
 }
 
 // A response is how one pool met one load.
@@ -132,11 +132,11 @@ type response struct {
 
 func medianResponse(rounds []response) (m response) {
 	for i := range m.SinceSubmit {
-		m.SinceSubmit[i] = median(rounds, func(r response) time.Duration { return r.SinceSubmit[i] })
-		m.SinceDue[i] = median(rounds, func(r response) time.Duration { return r.SinceDue[i] })
+		m.SinceSubmit[i] = stat.MedianOf(rounds, func(r response) time.Duration { return r.SinceSubmit[i] })
+		m.SinceDue[i] = stat.MedianOf(rounds, func(r response) time.Duration { return r.SinceDue[i] })
 	}
-	m.Refused = median(rounds, func(r response) float64 { return r.Refused })
-	m.RefusedInBurst = median(rounds, func(r response) float64 { return r.RefusedInBurst })
+	m.Refused = stat.MedianOf(rounds, func(r response) float64 { return r.Refused })
+	m.RefusedInBurst = stat.MedianOf(rounds, func(r response) float64 { return r.RefusedInBurst })
 	return m
 }
 
@@ -157,8 +157,7 @@ func peakGap(rounds int, scale float64) float64 {
 	for i := range gaps {
 		gaps[i] = float64(slices.Max(atOnce.play(compat.Ants, false, false).started)) / float64(len(atOnce))
 	}
-	slices.Sort(gaps)
-	return max(quantile(gaps, 0.5), 1)
+	return max(stat.Median(gaps), 1)
 }
 
 func loadPoints(rounds int, scale float64) (points []loadPoint) {

@@ -74,13 +74,6 @@ func TestTurnsRotate(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 2, 1, 2, 0}, slices.Collect(turns(2, 3)))
 }
 
-func TestQuantile(t *testing.T) {
-	assert.Equal(t, 2.0, quantile([]float64{1, 2, 100}, 0.5))
-	assert.Equal(t, 2.5, quantile([]float64{1, 2, 3, 100}, 0.5))
-	assert.Equal(t, 100.0, quantile([]float64{1, 2, 100}, 1))
-	assert.Equal(t, 7.0, quantile([]float64{7}, 0.999))
-}
-
 func TestSpeedUpIsOverTheFastestPeerMeasured(t *testing.T) {
 	costs := map[string]cost{"forage": {Nanos: 50}, "ants": {Nanos: 400}, "pond": {Nanos: 100}}
 	assert.Equal(t, "8.00×", speedUpCell(costs, "forage", "ants"))

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // A plan says what to measure at one GOMAXPROCS.
@@ -96,8 +98,8 @@ func (r *results) measureMemory(name string) error {
 			samples[i] = o.Footprint
 		}
 		r.footprints[name][c] = footprint{
-			Bytes:      median(samples, func(f footprint) float64 { return f.Bytes }),
-			Goroutines: median(samples, func(f footprint) float64 { return f.Goroutines }),
+			Bytes:      stat.MedianOf(samples, func(f footprint) float64 { return f.Bytes }),
+			Goroutines: stat.MedianOf(samples, func(f footprint) float64 { return f.Goroutines }),
 		}
 	}
 	return nil

@@ -1,15 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
-	"slices"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 const (
@@ -132,33 +132,11 @@ func race(trials []trial, rounds int, scale float64) map[string]cost {
 }
 
 func costOf(samples []usage) cost {
-	nanos := sorted(samples, func(u usage) float64 { return float64(u.wall) / float64(u.tasks) })
+	nanos := stat.Of(samples, func(u usage) float64 { return float64(u.wall) / float64(u.tasks) })
 	return cost{
-		Nanos:    quantile(nanos, 0.5),
-		CPUNanos: median(samples, func(u usage) float64 { return float64(u.cpu) / float64(u.tasks) }),
-		Allocs:   median(samples, func(u usage) float64 { return float64(u.allocs) / float64(u.tasks) }),
-		Spread:   (quantile(nanos, 0.75) - quantile(nanos, 0.25)) / max(quantile(nanos, 0.5), 1e-9),
+		Nanos:    stat.Median(nanos),
+		CPUNanos: stat.MedianOf(samples, func(u usage) float64 { return float64(u.cpu) / float64(u.tasks) }),
+		Allocs:   stat.MedianOf(samples, func(u usage) float64 { return float64(u.allocs) / float64(u.tasks) }),
+		Spread:   (stat.Quantile(nanos, 0.75) - stat.Quantile(nanos, 0.25)) / max(stat.Median(nanos), 1e-9),
 	}
 }
-
-// sorted returns f of every sample, in ascending order.
-func sorted[S any, V cmp.Ordered](samples []S, f func(S) V) []V {
-	values := make([]V, len(samples))
-	for i, s := range samples {
-		values[i] = f(s)
-	}
-	slices.Sort(values)
-	return values
-}
-
-type number interface{ ~int64 | ~float64 }
-
-// quantile interpolates between the nearest two of the ascending values.
-func quantile[V number](values []V, q float64) V {
-	at := q * float64(len(values)-1)
-	low := int(at)
-	high := min(low+1, len(values)-1)
-	return values[low] + V(float64(values[high]-values[low])*(at-float64(low)))
-}
-
-func median[S any, V number](samples []S, f func(S) V) V { return quantile(sorted(samples, f), 0.5) }

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // A cost is the time for one task and the heap bytes for one group.
@@ -63,11 +64,11 @@ func compare(w workload, rounds int, least time.Duration) (result, error) {
 		ratios = append(ratios, costs[0].ns/costs[1].ns)
 	}
 	return result{
-		theirs:  cost{quartile(ns[0], 2), quartile(bytes[0], 2)},
-		ours:    cost{quartile(ns[1], 2), quartile(bytes[1], 2)},
-		low:     quartile(ratios, 1),
-		speedUp: quartile(ratios, 2),
-		high:    quartile(ratios, 3),
+		theirs:  cost{stat.Median(ns[0]), stat.Median(bytes[0])},
+		ours:    cost{stat.Median(ns[1]), stat.Median(bytes[1])},
+		low:     stat.Quantile(ratios, 0.25),
+		speedUp: stat.Median(ratios),
+		high:    stat.Quantile(ratios, 0.75),
 	}, nil
 }
 
@@ -91,9 +92,4 @@ func measure(w workload, fresh func() group, least time.Duration) (cost, error) 
 		ns:    float64(elapsed) / float64(groups) / float64(w.tasks),
 		bytes: float64(after.TotalAlloc-before.TotalAlloc) / float64(groups),
 	}, nil
-}
-
-// quartile returns the qth quartile of values, by nearest rank.
-func quartile(values []float64, q int) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)*q/4]
 }

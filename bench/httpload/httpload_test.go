@@ -20,7 +20,7 @@ func TestPercentile(t *testing.T) {
 	for ms := 200; ms > 0; ms-- {
 		latencies = append(latencies, time.Duration(ms)*time.Millisecond)
 	}
-	assert.Equal(t, "100.0", percentile(latencies, 50))
+	assert.Equal(t, "100.5", percentile(latencies, 50))
 	assert.Equal(t, "198.0", percentile(latencies, 99))
 	assert.Equal(t, "200.0", percentile(latencies[:1], 99))
 }

@@ -2,8 +2,9 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // A result is one run, as the client and the server saw it.
@@ -41,11 +42,10 @@ func (r *result) audit() error {
 	return nil
 }
 
-// percentile returns the pth percentile by nearest rank, in milliseconds, or "-" if there is none.
+// percentile returns the pth percentile in milliseconds, or "-" if there is none.
 func percentile(latencies []time.Duration, p int) string {
 	if len(latencies) == 0 {
 		return "-"
 	}
-	rank := (len(latencies)*p + 99) / 100
-	return fmt.Sprintf("%.1f", slices.Sorted(slices.Values(latencies))[rank-1].Seconds()*1000)
+	return fmt.Sprintf("%.1f", stat.Quantile(latencies, float64(p)/100).Seconds()*1000)
 }

@@ -1,5 +1,5 @@
-// Package locks compares batchlock.Lock with its rivals: the wait-free form of
-// the same lock, sync.Mutex, and a goroutine that serves a channel.
+// Package locks compares batchlock.Lock with its rivals: sync.Mutex, and a
+// goroutine that serves a channel.
 //
 //	go test ./locks -run '^$' -bench . -benchtime 5x
 //

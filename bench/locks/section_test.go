@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage/forage/batchlock"
+	"github.com/forage/forage/bench/internal/stat"
 	"github.com/forage/forage/bench/sched/turns"
 )
 
@@ -30,8 +31,7 @@ func BenchmarkCriticalSection(b *testing.B) {
 			b.Run(fmt.Sprintf("lines=%d/goroutines=%d", lines, n), func(b *testing.B) {
 				turn := func(l doer) turns.Figures { return contend(b, l, n, lines, 80*time.Millisecond) }
 				turns.Take(b,
-					turns.Contender{Name: "lockfree", Turn: func() turns.Figures { return turn(new(batchlock.Lock)) }},
-					turns.Contender{Name: "waitfree", Turn: func() turns.Figures { return turn(new(waitFree)) }},
+					turns.Contender{Name: "batchlock", Turn: func() turns.Figures { return turn(new(batchlock.Lock)) }},
 					turns.Contender{Name: "mutex", Turn: func() turns.Figures { return turn(new(mutex)) }},
 					turns.Contender{Name: "actor", Turn: func() turns.Figures {
 						a := newActor()
@@ -115,18 +115,19 @@ func (h *histogram) merge(other *histogram) {
 	}
 }
 
-// quantile returns the duration below which the share q lies, up to 6% too low.
-func (h *histogram) quantile(q float64) time.Duration {
-	left := q * float64(h.count)
+// at returns the duration of that rank, counted from 0, up to 6% too low.
+func (h *histogram) at(rank int) time.Duration {
 	for dropped := range h.buckets {
 		for kept, n := range h.buckets[dropped] {
-			if left -= float64(n); left <= 0 {
+			if rank -= int(n); rank < 0 {
 				return time.Duration(kept) << dropped
 			}
 		}
 	}
-	panic("quantile above 1")
+	panic("rank past the count")
 }
+
+func (h *histogram) quantile(q float64) time.Duration { return stat.Ranked(int(h.count), h.at, q) }
 
 func TestHistogram(t *testing.T) {
 	var odd, even histogram
@@ -144,7 +145,7 @@ func TestHistogram(t *testing.T) {
 func TestWorkloads(t *testing.T) {
 	a := newActor()
 	defer a.stop()
-	for _, l := range []doer{new(batchlock.Lock), new(waitFree), new(mutex), a} {
+	for _, l := range []doer{new(batchlock.Lock), new(mutex), a} {
 		contend(t, l, 16, 4, 5*time.Millisecond)
 		relay(t, l, new(stack), 4, 2000)
 		relay(t, l, new(fifo), 4, 2000)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/forage/forage/bench/internal/stat"
 	"github.com/forage/forage/bench/sched/turns"
 )
 
@@ -50,7 +51,7 @@ func repeat(n int, once func() span) turns.Figures {
 	for i := range times {
 		times[i] = float64(once().length())
 	}
-	return turns.Figures{"ns/burst": turns.Median(times)}
+	return turns.Figures{"ns/burst": stat.Median(times)}
 }
 
 // One task submits 10,000.
@@ -103,7 +104,7 @@ func runBusy2(r *rig) turns.Figures {
 		means, longest = append(means, float64(mean)), append(longest, float64(worst))
 		return burst
 	})
-	figures["local-mean-ns"], figures["local-max-ns"] = turns.Median(means), turns.Median(longest)
+	figures["local-mean-ns"], figures["local-max-ns"] = stat.Median(means), stat.Median(longest)
 	return figures
 }
 

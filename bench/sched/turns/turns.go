@@ -4,8 +4,9 @@ package turns
 
 import (
 	"runtime"
-	"slices"
 	"testing"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // Figures are the measurements of one turn, by unit.
@@ -35,12 +36,6 @@ func Take(b *testing.B, contenders ...Contender) {
 	}
 	b.ReportMetric(0, "ns/op") // Hide the length of a round.
 	for unit, values := range samples {
-		b.ReportMetric(Median(values), unit)
+		b.ReportMetric(stat.Median(values), unit)
 	}
-}
-
-// Median returns the median of values, which must not be empty.
-func Median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

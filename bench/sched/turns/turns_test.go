@@ -28,7 +28,3 @@ func TestTakeRotatesAndReportsMedians(t *testing.T) {
 	assert.Equal(t, "abbaab", order)
 	assert.Equal(t, map[string]float64{"a-ns": 2, "b-ns": 6, "ns/op": 0}, result.Extra)
 }
-
-func TestMedianOfEvenCount(t *testing.T) {
-	assert.Equal(t, 2.5, Median([]float64{4, 1, 100, 0}))
-}
