@@ -64,7 +64,7 @@ func check(err error) {
 func newForage(size int, options ...forage.Option) (p *forage.Pool, release func()) {
 	p, err := forage.NewPool(size, append([]forage.Option{forage.WithPanicHandler(crash)}, options...)...)
 	check(err)
-	return p, func() { check(p.ReleaseContext(context.Background())) }
+	return p, func() { drain(p) }
 }
 
 func openForage(options ...forage.Option) func(int) (binder, func()) {
@@ -81,7 +81,7 @@ func openAnts(size int) (binder, func()) {
 	check(err)
 	return func(task func()) func() {
 		return func() { check(p.Submit(task)) }
-	}, func() { check(p.ReleaseContext(context.Background())) }
+	}, func() { drain(p) }
 }
 
 func openErrgroup(size int) (binder, func()) {

@@ -5,32 +5,34 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/cpu"
 
 	"github.com/forage/forage"
 )
 
 // A feature sets one of forage's additions against what one would do without it.
 type feature struct {
+	name              string
 	unit              string // what a cost is the cost of
 	subject, baseline trial
 }
 
 var features = []feature{
-	{"task", onPool("SubmitBatch of 256", submitBatch), standard("direct calls", "tiny-1", "direct")},
-	{"task", standard("WithBacklog, narrow", "narrow", "forage-backlog"), standard("pond", "narrow", "pond")},
-	{"task", standard("WithBacklog, narrow", "narrow", "forage-backlog"), standard("gopool", "narrow", "gopool")},
-	{"task", standard("WithBacklog, narrow", "narrow", "forage-backlog"), standard("channel", "narrow", "channel")},
-	{"task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
-	{"task", onPool("TrySubmit", trySubmit), standard("Submit", "tiny-1", "forage")},
-	{"8 tasks", onPool("Wait", waitOnPool), onPool("a WaitGroup", waitOnGroup)},
-	{"result", onPool("Async", async), onPool("go and a channel", goAndChannel)},
-	{"pair", onPool("Join", join), onPool("go and a WaitGroup", goAndWait)},
-	{"1 µs body", onPool("For", loop(forage.For)), onPool("a serial loop", loop(serialFor))},
-	{"element", sorting("merge sort by Join", forage.Join), sorting("serial merge sort", serialJoin)},
+	{"batch", "task", onPool("SubmitBatch of 256", submitBatch), standard("direct calls", "tiny-1", "direct")},
+	{"batch-apart", "task", onPool("SubmitBatch of 256, sharing nothing", apart(inBatches)), onPool("direct calls", apart(directly))},
+	{"context", "task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
+	{"try", "task", onPool("TrySubmit", trySubmit), standard("Submit", "tiny-1", "forage")},
+	{"wait", "8 tasks", onPool("Wait", waitOnPool), onPool("a WaitGroup", waitOnGroup)},
+	{"async", "result", onPool("Async", async), onPool("go and a channel", goAndChannel)},
+	{"join", "pair", onPool("Join", join), onPool("go and a WaitGroup", goAndWait)},
+	{"for", "1 µs body", onPool("For", loop(forage.For)), onPool("a serial loop", loop(serialFor))},
+	{"sort", "element", sorting("merge sort by Join", forage.Join), sorting("serial merge sort", serialJoin)},
 }
 
-func (f feature) String() string { return f.subject.name + " against " + f.baseline.name }
+func (f feature) String() string { return f.name }
 
 // standard is a workload on a contender, under another name.
 func standard(name, workload, contender string) trial {
@@ -55,15 +57,54 @@ func counted(n int) (task, wait func()) {
 	return empty(done), done.Wait
 }
 
+const batchLen = 256
+
 func submitBatch(p *forage.Pool, n int) func() {
 	task, wait := counted(n)
-	batch := slices.Repeat([]func(){task}, 256)
+	batch := slices.Repeat([]func(){task}, batchLen)
 	return func() {
 		for left := n; left > 0; left -= len(batch) {
 			_, err := p.SubmitBatch(context.Background(), batch[:min(left, len(batch))])
 			check(err)
 		}
 		wait()
+	}
+}
+
+// apart runs tasks that each count on a cache line of their own. There are more
+// of them than the pool holds, so one is seldom in the pool twice.
+func apart(runAll func(p *forage.Pool, tasks []func())) func(*forage.Pool, int) func() {
+	return func(p *forage.Pool, n int) func() {
+		counts := make([]struct {
+			atomic.Int64
+			_ cpu.CacheLinePad
+		}, 8*batchLen)
+		tasks := make([]func(), len(counts))
+		for i := range tasks {
+			count := &counts[i]
+			tasks[i] = func() { count.Add(1) }
+		}
+		return func() {
+			for left := n; left > 0; left -= len(tasks) {
+				runAll(p, tasks[:min(left, len(tasks))])
+			}
+			check(p.Wait(context.Background()))
+			for i := range counts {
+				expect(int(counts[i].Load()), ceilDiv(n-i, len(counts)))
+			}
+		}
+	}
+}
+
+func inBatches(p *forage.Pool, tasks []func()) {
+	for batch := range slices.Chunk(tasks, batchLen) {
+		must(p.SubmitBatch(context.Background(), batch))
+	}
+}
+
+func directly(_ *forage.Pool, tasks []func()) {
+	for _, task := range tasks {
+		task()
 	}
 }
 
@@ -122,7 +163,7 @@ func one(context.Context) (int, error) { return 1, nil }
 
 func expect(got, want int) {
 	if got != want {
-		panic("a result was lost")
+		panic("a task was lost or ran twice")
 	}
 }
 

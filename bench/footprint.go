@@ -62,7 +62,7 @@ func footprintOf(t trial, scale float64) footprint {
 			peak.Goroutines = max(peak.Goroutines, now.Goroutines-base.Goroutines)
 		}
 	})
-	run, tearDown := t.setUp(t.shrunk(scale))
+	run, tearDown := t.setUp(shrunk(t.tasks, scale))
 	run()
 	ended.Store(true)
 	watcher.Wait()

@@ -16,17 +16,25 @@ const (
 	memorySuite   = "memory"
 	latencySuite  = "latency"
 	featuresSuite = "features"
+	ordinarySuite = "ordinary"
+	serviceSuite  = "service"
+	scansSuite    = "scans"
 )
+
+var suites = []string{speedSuite, memorySuite, latencySuite, featuresSuite, ordinarySuite, serviceSuite, scansSuite}
 
 // A job is one row of a table: the contenders that take turns in one process.
 //
 // Each job gets a fresh process, so that a row reads the same alone as in a
 // full run. The runtime remembers a great deal (the records of dead goroutines,
 // the size of new stacks), and ants tunes itself to GOMAXPROCS when imported.
+//
+// Jobs and outcomes pass as JSON between builds of different commits, so their
+// fields keep their names.
 type job struct {
 	Suite      string
-	Name       string // of the workload or feature
-	Contenders []string
+	Name       string   // of the row
+	Contenders []string // or the columns of a bout
 	Procs      int
 	Rounds     int
 	Scale      float64
@@ -38,7 +46,11 @@ type outcome struct {
 	Latenesses map[string]lateness
 	Footprint  footprint
 	Loads      []loadPoint
+	Verdicts   map[string]verdict
 }
+
+// A runner gets a job done.
+type runner func(job) (outcome, error)
 
 // jobVariable is the environment variable that hands a child process its job.
 const jobVariable = "FORAGE_BENCH_JOB"
@@ -46,6 +58,9 @@ const jobVariable = "FORAGE_BENCH_JOB"
 // here does the job in this process.
 func (j job) here() (outcome, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(j.Procs))
+	if rows := bouts[j.Suite]; rows != nil {
+		return outcome{Verdicts: named(rows, j.Name).play(j.Contenders, j.Rounds, j.Scale)}, nil
+	}
 	var cs []contender
 	for _, name := range j.Contenders {
 		cs = append(cs, named(contenders, name))
@@ -71,16 +86,24 @@ func (j job) here() (outcome, error) {
 }
 
 // inChild does the job in a new process of this program.
-func (j job) inChild() (o outcome, err error) {
+func (j job) inChild() (outcome, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return o, err
+		return outcome{}, err
 	}
+	return program(self).do(j)
+}
+
+// A program is the path of a build of this command.
+type program string
+
+// do does j in a new process of p.
+func (p program) do(j job) (o outcome, err error) {
 	encoded, err := json.Marshal(j)
 	if err != nil {
 		return o, err
 	}
-	child := exec.Command(self)
+	child := exec.Command(string(p))
 	child.Env = append(os.Environ(), jobVariable+"="+string(encoded), "GOMAXPROCS="+strconv.Itoa(j.Procs))
 	child.Stderr = os.Stderr
 	printed, err := child.Output()
@@ -107,7 +130,11 @@ func serveJob() {
 
 // named returns the item of that name, which must be there.
 func named[T fmt.Stringer](items []T, name string) T {
-	return items[slices.Index(names(items), name)]
+	i := slices.Index(names(items), name)
+	if i < 0 {
+		panic(fmt.Sprintf("this build has no %q", name))
+	}
+	return items[i]
 }
 
 func names[T fmt.Stringer](items []T) (all []string) {

@@ -38,6 +38,16 @@ func TestFlagsChooseWhatRuns(t *testing.T) {
 	assert.NotContains(t, out, "pond")
 }
 
+func TestRowsAndColumnsChooseTheirSuites(t *testing.T) {
+	out := briefly(t, "-rows", "8x20us,burst", "-columns", "Submit,For")
+	for _, want := range []string{"8 of 20 µs", "Submit", "For", "tasks refused"} {
+		assert.Contains(t, out, want)
+	}
+	for _, other := range []string{"2 of 2 ms", "SetPool", "neighbours", "tiny-1"} {
+		assert.NotContains(t, out, other)
+	}
+}
+
 func TestCPUProfile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cpu.prof")
 	assert.Contains(t, briefly(t, "-workloads", "tiny-1", "-contenders", "forage", "-cpuprofile", path), "tiny-1")
@@ -53,6 +63,14 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"-procs 2,0":                   `"0" is not a number from 1 to`,
 		"-rounds 0":                    "-rounds is 0",
 		"-scale NaN":                   "-scale is NaN",
+		"-runs 0":                      "-runs is 0",
+		"-rows 3x3":                    `"3x3" is not one of batch,`,
+		"-rows burst -columns For":     "none of the chosen rows and columns",
+		"-suites scans -rows burst":    "none of the chosen rows and columns is in scans",
+		"-docs . -rows burst":          "cannot be used with -rows",
+		"-against=":                    "-against needs a revision",
+		"-against HEAD -suites memory": "-against compares only",
+		"-against HEAD -cpuprofile x":  "cannot be used with -cpuprofile",
 		"narrow":                       `unexpected argument "narrow"`,
 		"-docs . -procs 4":             "cannot be used with -procs",
 		"-suites memory -cpuprofile x": "cannot profile the memory suite",
@@ -72,7 +90,7 @@ func repository(t *testing.T, blocks ...string) (root string) {
 		}
 		require.NoError(t, os.WriteFile(filepath.Join(root, path), []byte(page), 0o644))
 	}
-	write("README.md", "headline")
+	write("README.md", "headline", "ordinary")
 	write("docs/performance.md", blocks...)
 	return root
 }
@@ -81,15 +99,14 @@ func TestDocsAreRegenerated(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a process for every row")
 	}
-	root := repository(t, strings.Fields("machine speed ratios cpu allocations memory goroutines bystander latency refusals features procs")...)
-	briefly(t, "-docs", root)
+	root := repository(t, strings.Fields("ratios memory service bystander latency scans features")...)
+	briefly(t, "-docs", root, "-runs", "1")
 
 	for path, want := range map[string]string{
 		"README.md":           "| ping-pong |",
 		"docs/performance.md": "| merge sort by Join |",
 		"docs/speedup.svg":    ">ping-pong<",
 		"docs/peers.svg":      ">gopool<",
-		"docs/latency.svg":    "p99.9<",
 	} {
 		content, err := os.ReadFile(filepath.Join(root, path))
 		require.NoError(t, err)
@@ -98,9 +115,36 @@ func TestDocsAreRegenerated(t *testing.T) {
 	}
 }
 
+func TestDocsOfOneSuiteLeaveTheRest(t *testing.T) {
+	root := repository(t, "features", "ratios")
+	briefly(t, "-docs", root, "-suites", "features")
+
+	page, err := os.ReadFile(filepath.Join(root, performance))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "| SubmitBatch of 256, sharing nothing |")
+	assert.Contains(t, string(page), "<!-- bench:ratios -->\nstale\n")
+	assert.NoFileExists(t, filepath.Join(root, "docs", "speedup.svg"))
+}
+
+func TestTheRepositoryHasEveryMarker(t *testing.T) {
+	_, err := figures{results: &results{plan: plan{suites: suites}}}.pages("..")
+	assert.NoError(t, err)
+}
+
+func TestHeadlineGivesTheRangeOfSeparateRuns(t *testing.T) {
+	antsTimes := []float64{300, 500, 200, 900, 900} // three runs, then otherProcs
+	f, err := measureFigures(plan{suites: []string{speedSuite}, workloads: []string{"tiny-1"}, runs: 3, do: func(job) (outcome, error) {
+		costs := map[string]cost{"forage": {Nanos: 100}, "ants": {Nanos: antsTimes[0]}}
+		antsTimes = antsTimes[1:]
+		return outcome{Costs: costs}, nil
+	}}, io.Discard)
+	require.NoError(t, err)
+	assert.Contains(t, f.headlineTable().Rows[0], "2.00–5.00×")
+}
+
 func TestMissingMarkerIsFoundBeforeMeasuring(t *testing.T) {
 	var progress strings.Builder
-	err := run([]string{"-docs", repository(t, "machine")}, io.Discard, &progress)
-	assert.ErrorContains(t, err, "performance.md: want one <!-- bench:speed -->")
+	err := run([]string{"-docs", repository(t, "memory")}, io.Discard, &progress)
+	assert.ErrorContains(t, err, "performance.md: want one <!-- bench:ratios -->")
 	assert.Empty(t, progress.String())
 }

@@ -15,30 +15,48 @@ import (
 	"github.com/forage/forage/bench/internal/report"
 )
 
-// machine says where and how the figures were taken.
-func (p plan) machine() string {
-	line := fmt.Sprintf("%s, %d CPUs, %s/%s, %s, GOMAXPROCS=%d, fast path %s, medians of %d rounds",
+// The contenders that are not forage, and those of them that queue tasks past their size.
+var (
+	peers         = []string{"ants", "errgroup", "pond", "gopool", "channel", "go"}
+	queueingPeers = []string{"pond", "gopool", "channel"}
+)
+
+// host says where the figures were taken.
+func (p plan) host() string {
+	line := fmt.Sprintf("%s, %d CPUs, %s/%s, %s, fast path %s",
 		cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown CPU"), runtime.NumCPU(),
-		runtime.GOOS, runtime.GOARCH, runtime.Version(), p.procs, forage.FastPath(), p.rounds)
+		runtime.GOOS, runtime.GOARCH, runtime.Version(), forage.FastPath())
 	if p.scale != 1 {
-		line += fmt.Sprintf(" at scale %v", p.scale)
+		line += fmt.Sprintf(", at scale %v", p.scale)
 	}
 	return line
 }
 
-// tables are all of the results, each under the name of its place in the docs.
+// machine is host, and the settings of the rows that have none of their own.
+func (p plan) machine() string {
+	if !slices.ContainsFunc(p.jobs(), func(j job) bool { return bouts[j.Suite] == nil }) {
+		return p.host()
+	}
+	return fmt.Sprintf("%s, GOMAXPROCS=%d, medians of %d rounds", p.host(), p.procs, cmp.Or(p.rounds, defaultRounds))
+}
+
+// tables are all of the results, for a terminal.
 func (r *results) tables() []report.Table {
 	return []report.Table{
 		r.speedTable(),
 		r.ratioTable(),
-		tabulate(r, "cpu", "CPU time, ns a task", r.costs, func(c cost) string { return report.Number(c.CPUNanos) }),
-		tabulate(r, "allocations", "Allocations a task", r.costs, func(c cost) string { return fmt.Sprintf("%.2f", c.Allocs) }),
-		tabulate(r, "memory", "Peak heap and stacks, KiB", r.footprints, func(f footprint) string { return report.Whole(f.Bytes / 1024) }),
-		tabulate(r, "goroutines", "Peak goroutines, submitters included", r.footprints, func(f footprint) string { return report.Whole(f.Goroutines) }),
+		tabulate(r, "CPU time, ns a task", r.costs, func(c cost) string { return report.Number(c.CPUNanos) }),
+		tabulate(r, "Allocations a task", r.costs, func(c cost) string { return fmt.Sprintf("%.2f", c.Allocs) }),
+		tabulate(r, "Peak heap and stacks, KiB", r.footprints, func(f footprint) string { return report.Whole(f.Bytes / 1024) }),
+		tabulate(r, "Peak goroutines, submitters included", r.footprints, func(f footprint) string { return report.Whole(f.Goroutines) }),
 		r.bystanderTable(),
 		r.latencyTable(),
 		r.refusalTable(),
 		r.featureTable(),
+		r.ordinaryTimes(),
+		r.ordinaryRatios(),
+		r.serviceTable(),
+		r.scansTable(),
 	}
 }
 
@@ -52,8 +70,8 @@ func (r *results) print(w io.Writer) {
 }
 
 // tabulate lays a grid out with a row a workload and a column a contender.
-func tabulate[T any](r *results, name, title string, g grid[T], format func(T) string) report.Table {
-	t := report.Table{Name: name, Title: title, Labels: 1, Header: append([]string{"workload"}, r.contenders...)}
+func tabulate[T any](r *results, title string, g grid[T], format func(T) string) report.Table {
+	t := report.Table{Title: title, Labels: 1, Header: append([]string{"workload"}, r.contenders...)}
 	for _, w := range r.workloads {
 		if len(g[w]) == 0 {
 			continue
@@ -72,7 +90,7 @@ func tabulate[T any](r *results, name, title string, g grid[T], format func(T) s
 }
 
 func (r *results) speedTable() report.Table {
-	return tabulate(r, "speed", "Time, ns a task", r.costs, func(c cost) string { return report.Number(c.Nanos) })
+	return tabulate(r, "Time, ns a task", r.costs, func(c cost) string { return report.Number(c.Nanos) })
 }
 
 // speedUp returns how many times as fast subject was as the fastest of the
@@ -99,7 +117,7 @@ func speedUpCell(costs map[string]cost, subject string, peers ...string) string 
 }
 
 func (r *results) ratioTable() report.Table {
-	t := report.Table{Name: "ratios", Title: "Speed-up of forage; below 1 it is slower", Labels: 1, Header: []string{
+	t := report.Table{Title: "Speed-up of forage; below 1 it is slower", Labels: 1, Header: []string{
 		"workload", "over ants", "over errgroup", "over go", "over the best peer",
 		"with backlog, over the best that queues", "over generic", "spread of rounds",
 	}}
@@ -110,8 +128,8 @@ func (r *results) ratioTable() report.Table {
 				speedUpCell(costs, "forage", "ants"),
 				speedUpCell(costs, "forage", "errgroup"),
 				speedUpCell(costs, "forage", "go"),
-				speedUpCell(costs, "forage", "ants", "errgroup", "pond", "gopool", "channel", "go"),
-				speedUpCell(costs, "forage-backlog", "pond", "gopool", "channel"),
+				speedUpCell(costs, "forage", peers...),
+				speedUpCell(costs, "forage-backlog", queueingPeers...),
 				speedUpCell(costs, "forage", "forage-generic"),
 				fmt.Sprintf("%.0f%%", 100*own.Spread),
 			})
@@ -119,6 +137,8 @@ func (r *results) ratioTable() report.Table {
 	}
 	return t.Trimmed()
 }
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
 func micros(d time.Duration) string { return report.Number(float64(d) / float64(time.Microsecond)) }
 
@@ -147,7 +167,7 @@ func (p loadPoint) labels() []string {
 }
 
 func (r *results) latencyTable() report.Table {
-	t := report.Table{Name: "latency", Labels: 3,
+	t := report.Table{Labels: 3,
 		Title:  "From Submit to the task's start, and from its due time, µs, under Poisson arrivals at a share of ants' peak rate",
 		Header: []string{"generator", "load", "pool", "p50", "p99", "p99.9", "due p50", "due p99", "due p99.9"},
 	}
@@ -164,7 +184,7 @@ func (r *results) latencyTable() report.Table {
 }
 
 func (r *results) refusalTable() report.Table {
-	t := report.Table{Name: "refusals", Labels: 2, Header: []string{"generator", "load"},
+	t := report.Table{Labels: 2, Header: []string{"generator", "load"},
 		Title: fmt.Sprintf("Tasks refused by a non-blocking pool of %s, under Poisson arrivals and under bursts of %s at ants' peak rate",
 			report.Whole(wide), report.Whole(burstTasks)),
 	}
@@ -175,7 +195,7 @@ func (r *results) refusalTable() report.Table {
 		row := p.labels()
 		for _, kind := range latencyKinds {
 			response := p.Responses[kind]
-			row = append(row, fmt.Sprintf("%.2f%%", 100*response.Refused), fmt.Sprintf("%.2f%%", 100*response.RefusedInBurst))
+			row = append(row, percent(response.Refused), percent(response.RefusedInBurst))
 		}
 		t.Rows = append(t.Rows, row)
 	}

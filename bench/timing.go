@@ -71,15 +71,12 @@ func (t trial) once(n int) usage {
 	return usage{tasks, wall, cpu, after.Mallocs - before.Mallocs}
 }
 
-// shrunk is t.tasks, or fewer at a scale below 1.
-func (t trial) shrunk(scale float64) int { return max(1, int(float64(t.tasks)*min(scale, 1))) }
-
 // sampler warms t up, and returns a function that times it for about
 // scale × sampleTime. Contenders differ a hundredfold, so no one number of
 // tasks would be both steady for the fastest and bearable for the slowest.
 func (t trial) sampler(scale float64) func() usage {
 	target := scale * float64(sampleTime)
-	n, runs := t.shrunk(scale), 1
+	n, runs := shrunk(t.tasks, scale), 1
 	growth := func() float64 { return target / float64(max(t.once(n).wall, time.Microsecond)) }
 	if t.fixed {
 		runs = max(1, int(min(growth(), 30*max(scale, 1))))

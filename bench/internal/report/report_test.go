@@ -23,6 +23,11 @@ func TestFormats(t *testing.T) {
 	}
 	assert.Equal(t, "0.97×", Times(0.971))
 	assert.Equal(t, "10.0×", Times(9.999))
+	assert.Equal(t, "0.50–12.0×", Range([]float64{3, 12, 0.5}))
+	assert.Equal(t, "3.00×", Range([]float64{3, 3.001}))
+	for nanos, want := range map[float64]string{2.5: "2.5 ns", 9000: "9,000 ns", 2.4e6: "2,400 µs", 4e9: "4,000 ms"} {
+		assert.Equal(t, want, Time(nanos))
+	}
 }
 
 func TestSplice(t *testing.T) {

@@ -97,3 +97,26 @@ func Times(ratio float64) string {
 	}
 	return fmt.Sprintf("%.1f×", ratio)
 }
+
+// Range formats the least and the greatest of some ratios.
+func Range(ratios []float64) string {
+	if len(ratios) == 0 {
+		return ""
+	}
+	low, high := Times(slices.Min(ratios)), Times(slices.Max(ratios))
+	if low == high {
+		return low
+	}
+	return strings.TrimSuffix(low, "×") + "–" + high
+}
+
+// Time formats nanoseconds in the largest unit, up to ms, that leaves two digits.
+func Time(nanos float64) string {
+	switch {
+	case nanos >= 1e7:
+		return Whole(nanos/1e6) + " ms"
+	case nanos >= 1e4:
+		return Whole(nanos/1e3) + " µs"
+	}
+	return Number(nanos) + " ns"
+}

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/alitto/pond/v2"
+	"github.com/panjf2000/ants/v2"
+
+	"github.com/forage/forage"
+	"github.com/forage/forage/bench/internal/stat"
+)
+
+// The service suite is a pool as one part of a program that has other things to do.
+
+const (
+	serviceBudget           = 3 * time.Second
+	neighbours              = 8
+	backlogSize, backlogLen = 4, 100
+)
+
+var serviceBouts = []bout{
+	{name: "neighbours", about: "200 tasks beside 8 goroutines that compute, and nap every 500 µs",
+		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(true)},
+	{name: "neighbours-no-nap", about: "the same, but they never nap",
+		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(false)},
+	{name: "burst", about: "5,000 hashes into a non-blocking pool of 1,000, retried at once",
+		rounds: 51, budget: serviceBudget, figure: "to finish", count: "tasks refused",
+		duels: []duel{{"Submit", "ants", burst(forageNonblocking), burst(antsNonblocking)}}},
+	{name: "backlog", about: "2 ms tasks on a pool of 4, with a backlog of 100 kept full",
+		rounds: 5, budget: serviceBudget, figure: "p99 wait", count: "most overtaken by", worst: true,
+		duels: []duel{{"Submit", "pond", fullBacklog(forageBacklog), fullBacklog(pondBacklog)}}},
+	{name: "quiet", about: "pairs of 20 µs tasks; between them the caller sleeps 200 µs",
+		rounds: 11, budget: serviceBudget, figure: "p99 wait", duels: quietly(time.Sleep)},
+	{name: "quiet-awake", about: "the same, but it computes",
+		rounds: 11, budget: serviceBudget, figure: "p99 wait", duels: quietly(func(d time.Duration) { compute(stepsIn(d)) })},
+}
+
+func besideNeighbours(napping bool) (duels []duel) {
+	through := func(open fanner) side {
+		return afresh(func(scale float64) score {
+			steps := stepsIn(200 * time.Microsecond)
+			fan := open(func() { compute(steps); time.Sleep(10 * time.Millisecond) })
+			defer fan.release()
+			defer startNeighbours(napping)()
+			fan.renew()
+			return score{Nanos: timed(func() { fan.run(shrunk(200, scale)) })}
+		})
+	}
+	for _, column := range []string{"Submit", "errgroup"} {
+		c := named(calls, column)
+		duels = append(duels, duel{c.column, c.original, through(c.ours), through(c.theirs)})
+	}
+	return duels
+}
+
+// startNeighbours returns once all of them compute.
+func startNeighbours(napping bool) (stop func()) {
+	var (
+		started, all sync.WaitGroup
+		stopped      atomic.Bool
+	)
+	steps := stepsIn(500 * time.Microsecond)
+	started.Add(neighbours)
+	for range neighbours {
+		all.Go(func() {
+			started.Done()
+			for !stopped.Load() {
+				if compute(steps); napping {
+					time.Sleep(time.Microsecond)
+				}
+			}
+		})
+	}
+	started.Wait()
+	return func() { stopped.Store(true); all.Wait() }
+}
+
+func forageNonblocking() pool { return must(forage.NewPool(wide, forage.WithNonblocking(true))) }
+func antsNonblocking() pool   { return must(ants.NewPool(wide, ants.WithNonblocking(true))) }
+
+// refused reports whether err says that the pool is full. Any other error ends the run.
+func refused(err error) bool {
+	if err == forage.ErrPoolOverload || err == ants.ErrPoolOverload {
+		return true
+	}
+	check(err)
+	return false
+}
+
+// insist submits task until it is accepted, and reports whether it was ever refused.
+func insist(p pool, task func()) (wasRefused bool) {
+	for refused(p.Submit(task)) {
+		wasRefused = true
+	}
+	return wasRefused
+}
+
+// burst counts the tasks that were refused, not the refusals, of which a pool
+// would have more merely by refusing faster.
+func burst(open func() pool) side {
+	return func(scale float64) (func() score, func()) {
+		p, done, n := open(), new(countdown), shrunk(5000, scale)
+		data := make([]byte, 1024)
+		task := func() { sha256.Sum256(data); done.Done() }
+		return func() (s score) {
+			time.Sleep(nap)
+			done.Add(n)
+			s.Nanos = timed(func() {
+				for range n {
+					if insist(p, task) {
+						s.Count++
+					}
+				}
+				done.Wait()
+			})
+			return s
+		}, func() { drain(p) }
+	}
+}
+
+func forageBacklog() pool { return must(forage.NewPool(backlogSize, forage.WithBacklog(backlogLen))) }
+func pondBacklog() pool   { return pondPool{pond.NewPool(backlogSize, pond.WithQueueSize(backlogLen))} }
+
+type pondPool struct{ pond pond.Pool }
+
+func (p pondPool) Submit(task func()) error             { return p.pond.Go(task) }
+func (p pondPool) ReleaseContext(context.Context) error { p.pond.StopAndWait(); return nil }
+
+func fullBacklog(open func() pool) side {
+	return afresh(func(scale float64) score {
+		n := shrunk(800, scale)
+		waits, places := make([]time.Duration, n), make([]int64, n)
+		var started atomic.Int64
+		p := open()
+		for i := range n {
+			called := time.Now()
+			check(p.Submit(func() {
+				waits[i], places[i] = time.Since(called), started.Add(1)
+				time.Sleep(2 * time.Millisecond)
+			}))
+		}
+		drain(p)
+		expect(int(started.Load()), n)
+		return score{float64(stat.Quantile(waits, 0.99)), float64(mostOvertaken(places))}
+	})
+}
+
+// mostOvertaken is given each task's place in the order of starting, and returns
+// the greatest number of later tasks that started before any one.
+func mostOvertaken(places []int64) (most int) {
+	for i, own := range places {
+		by := 0
+		for _, later := range places[i+1:] {
+			if later < own {
+				by++
+			}
+		}
+		most = max(most, by)
+	}
+	return most
+}
+
+// quietly submits a pair of tasks, waits for both and pauses, over and over.
+// An idle runtime may stretch a sleep this short to a millisecond, which is why
+// there is also a row whose caller stays awake.
+func quietly(pause func(time.Duration)) []duel {
+	on := func(open func() pool) side {
+		return func(scale float64) (func() score, func()) {
+			p, done, steps := open(), new(countdown), stepsIn(20*time.Microsecond)
+			waits := make([]time.Duration, 2*shrunk(250, scale))
+			return func() score {
+				for pair := 0; pair < len(waits); pair += 2 {
+					pause(200 * time.Microsecond)
+					done.Add(2)
+					for i := pair; i < pair+2; i++ {
+						called := time.Now()
+						check(p.Submit(func() { waits[i] = time.Since(called); compute(steps); done.Done() }))
+					}
+					done.Wait()
+				}
+				return score{Nanos: float64(stat.Quantile(waits, 0.99))}
+			}, func() { drain(p) }
+		}
+	}
+	return []duel{{"Submit", "ants", on(foragePool), on(antsPool)}}
+}
