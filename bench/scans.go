@@ -103,7 +103,7 @@ func refusal(open func() pool) side {
 		}
 		started.Wait()
 
-		n, refusals := shrunk(500_000, scale), 0
+		n, refusals := shrunk(100_000, scale), 0
 		nanos := timed(func() {
 			for range n {
 				if p.Submit(func() {}) != nil {
@@ -118,7 +118,7 @@ func refusal(open func() pool) side {
 
 func free(open func() pool) side {
 	return afresh(func(scale float64) score {
-		p, n := usedByAll(open(), 1), shrunk(1_000_000, scale)
+		p, n := usedByAll(open(), 1), shrunk(200_000, scale)
 		defer drain(p)
 		least := wide
 		nanos := timed(func() {

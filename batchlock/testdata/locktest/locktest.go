@@ -1,5 +1,5 @@
-// Package locktest is the test suite of batchlock.Lock. It is a package so that
-// the rival form in bench/locks can pass the same tests.
+// Package locktest is the test suite of batchlock.Lock, through its exported
+// methods alone.
 package locktest
 
 import (
