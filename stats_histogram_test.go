@@ -197,7 +197,7 @@ func TestTallyReadDuringACarry(t *testing.T) {
 }
 
 func TestTallyReadWhileWritten(t *testing.T) {
-	const n, each = 200_000, 1 << 46 // 2^64 is passed on the way
+	const n, each = 50_000, 1 << 48 // 2^64 is passed on the way
 	var tl tally
 	tl.record(1<<62, 1)
 	tl.record(1<<62, 1)

@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/prim"
 )
 
 // With FORAGE_WANT_CLOCK, a run under an emulated CPU proves that it has tested the
@@ -80,7 +82,9 @@ func TestClockAgreesWithGo(t *testing.T) {
 	for range 4 {
 		wg.Go(func() {
 			for time.Since(late) < 6*period {
+				p := prim.Pin()
 				least, now, most := time.Since(late), c.Now(), time.Since(early)
+				prim.Unpin(p)
 				if now < max(least-slack, 0) || now > most+slack {
 					t.Errorf("read %v between %v and %v", now, least, most)
 					return

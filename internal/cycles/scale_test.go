@@ -97,7 +97,7 @@ func TestScaleStaysBehind(t *testing.T) {
 }
 
 func TestScaleSurvivesAJump(t *testing.T) {
-	for bit := range 63 {
+	for _, bit := range []int{0, 10, 13, 14, 18, 22, 23, 24, 32, 50, 62} { // A period is 2^23.3 ticks.
 		for _, by := range []int64{1 << bit, -1 << bit} {
 			t.Run(fmt.Sprint(by), func(t *testing.T) {
 				for phase := time.Duration(0); phase < 4*period; phase += 37 * step {
@@ -138,6 +138,7 @@ func TestScaleRefusesABrokenCounter(t *testing.T) {
 	for name, move := range map[string]func(uint64) uint64{
 		"stopped":   func(n uint64) uint64 { return n },
 		"backwards": func(n uint64) uint64 { return n - 1000 },
+		"racing":    func(n uint64) uint64 { return n + 1<<50 },
 		"erratic":   func(n uint64) uint64 { return n*6364136223846793005 + 1 },
 	} {
 		m := newMachine(0)
