@@ -82,9 +82,7 @@ func TestClockAgreesWithGo(t *testing.T) {
 	for range 4 {
 		wg.Go(func() {
 			for time.Since(late) < 6*period {
-				p := prim.Pin()
-				least, now, most := time.Since(late), c.Now(), time.Since(early)
-				prim.Unpin(p)
+				least, now, most := time.Since(late), pinnedNow(&c), time.Since(early)
 				if now < max(least-slack, 0) || now > most+slack {
 					t.Errorf("read %v between %v and %v", now, least, most)
 					return
@@ -93,6 +91,13 @@ func TestClockAgreesWithGo(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func pinnedNow(c *Clock) time.Duration {
+	if haveAsm { // The explorer allows no pin outside a scenario.
+		defer prim.Unpin(prim.Pin())
+	}
+	return c.Now()
 }
 
 // calibrated returns a clock that has begun to read the counter.
