@@ -1,0 +1,102 @@
+package stream
+
+import "iter"
+
+// feed is the feeder. It fills r, the first run, and those after it.
+func (s *flow[T, R]) feed(in iter.Seq[T], r *run[T, R]) {
+	var n int64 // items published
+	returned := false
+	defer func() {
+		value := recover()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		close(s.fed)
+		switch {
+		case s.abandoned && value != nil:
+			panic(value) // There is no caller left to tell.
+		case !returned:
+			s.crash(r, n-r.base, value)
+		case n < s.cut.Load():
+			s.cut.Store(n)
+			if s.ordered {
+				s.ready.send()
+			}
+		}
+		s.review()
+	}()
+	if limit := s.awaitRoom(0); limit > 0 {
+		for v := range in {
+			r = s.publish(r, n-r.base, v)
+			if n++; n == limit {
+				limit = s.awaitRoom(n)
+			}
+			if n >= s.cut.Load() || s.ctx.Err() != nil {
+				break
+			}
+		}
+	}
+	returned = true
+}
+
+// publish makes v item i of r, and returns the run that takes the next item.
+func (s *flow[T, R]) publish(r *run[T, R], i int64, v T) *run[T, R] {
+	r.items[i].in = v
+	if i < runLen-1 {
+		r.filled.Add(1)
+		if s.hungry.Load() {
+			s.mu.Lock()
+			s.review()
+			s.mu.Unlock()
+		}
+		return r
+	}
+	next := &run[T, R]{base: r.base + runLen}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ordered {
+		r.next = next
+	}
+	s.open = append(s.open, next)
+	r.filled.Add(1)
+	s.review()
+	return next
+}
+
+// awaitRoom waits until n items leave a quarter of the window free, and returns the
+// number that will fill it. It returns 0 if the flow is cancelled.
+func (s *flow[T, R]) awaitRoom(n int64) (limit int64) {
+	for s.ctx.Err() == nil {
+		s.mu.Lock()
+		window := windowPerCall*widthOf(s.pool) + min(s.passed()-s.marks[0], windowBonus)
+		enough := n - window + window/4
+		s.resumeAt.Swap(enough)
+		passed := s.passed()
+		s.mu.Unlock()
+		if passed >= enough {
+			s.resumeAt.Store(never)
+			return passed + window
+		}
+		select {
+		case <-s.room:
+		case <-s.ctx.Done():
+		}
+	}
+	return 0
+}
+
+// passed returns the number of items that have left the window: by being yielded
+// or, if there is no order to keep, by starting. The caller holds mu.
+func (s *flow[T, R]) passed() int64 {
+	if s.ordered {
+		return s.yielded.Load()
+	}
+	return s.frontier()
+}
+
+// release wakes the feeder if it was waiting for so many items to pass.
+func (s *flow[T, R]) release(passed int64) {
+	if passed >= s.resumeAt.Load() {
+		s.resumeAt.Store(never)
+		s.room.send()
+	}
+}

@@ -1,0 +1,220 @@
+package stream
+
+// Flows
+//
+// A flow is one pass over a source. Its goroutines are
+//
+//   - the feeder, which ranges over the source and publishes each item at once;
+//   - workers, which are tasks of the pool, and call f while there are items;
+//   - the steward, which submits the workers, so that nobody else waits for room;
+//   - the stand-in, a worker outside the pool, while the pool grants none;
+//   - the consumer, which is the caller.
+//
+// Items lie in runs. A worker takes the lock to choose a run, but claims the run's
+// items one by one, with a CAS on a line that is its own unless another worker has
+// nothing better to do. So short items move a run at a time, and yet no item is
+// ever stuck behind a slow one. Claiming whole runs would save that CAS, but they
+// would have to be taken back, and only a timer could tell when.
+//
+// An item costs five locked instructions (publish, claim, finish, end its context,
+// count it yielded) and no clock read. A goroutine is woken only if it said that it
+// would sleep. In each such pair, both sides write and then read the other's word:
+//
+//	review writes hungry, reads filled       feeder writes filled, reads hungry
+//	feeder writes resumeAt, reads yielded    consumer writes yielded, reads resumeAt
+//
+// The consumer and a worker meet on a single word, the item's state.
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/forage/forage"
+)
+
+const (
+	// Items in a run, and so between two visits to the lock (bench/stream, empty).
+	runLen = 64
+
+	// The window is windowPerCall items for each call that may run at once
+	// (TestUnevenItemsKeepThePoolBusy), and as many more as have passed in the last
+	// two turns, up to windowBonus (bench/stream, 1us).
+	windowPerCall = 8
+	windowBonus   = 2048
+
+	// Workers hand their slots back once a turn (bench/stream, 1us and 10ms).
+	turnLength = time.Millisecond
+
+	// These bound the calls at once, and so the memory, where the pool does not.
+	unlimitedWidth = 1 << 10
+	maxWidth       = 1 << 16
+
+	// A flow that has ended waits this long for its source to return.
+	sourceGrace = 250 * time.Millisecond
+
+	never = math.MaxInt64 // an index that no item reaches
+)
+
+// A gap keeps its neighbours on different cache lines.
+type gap [64]byte
+
+type flow[T, R any] struct {
+	// These never change.
+	pool    *forage.Pool
+	f       func(context.Context, T) (R, error)
+	ordered bool
+	parent  context.Context
+	ctx     context.Context // done once no item may start
+	cancel  context.CancelCauseFunc
+	ready   signal        // to the consumer: its item is done, or the flow is
+	room    signal        // to the feeder: the window has moved
+	ask     signal        // to the steward: submit a worker
+	left    signal        // to the steward: a worker has left
+	fed     chan struct{} // closed when the source has returned
+
+	// These are read for every item, and seldom written.
+	cut      atomic.Int64 // items from here on are not to run; lowered under mu
+	turn     atomic.Int64 // workers leave when it changes; written under mu
+	hungry   atomic.Bool  // a new item calls for a review; written under mu
+	resumeAt atomic.Int64 // wake the feeder once so many have passed; set by it, reset by its waker
+	_        gap
+
+	yielded atomic.Int64 // written by the consumer
+	_       gap
+
+	helpers sync.WaitGroup // all but the feeder and the consumer; added to under mu
+
+	mu sync.Mutex // guards the rest
+	queue[T, R]
+	crew
+	marks     [2]int64 // items that had passed when the last two turns ended
+	failure   error    // why the flow stops at cut; nil if the source ends there
+	panicked  *forage.PanicError
+	abandoned bool // nobody waits for the source
+}
+
+// errExit is the failure of a call that ran runtime.Goexit. It is not
+// forage.ErrGoexit, which f may return like any other error.
+var errExit = errors.New("stream: a call of the function or the source ran runtime.Goexit")
+
+// A signal wakes one goroutine, now or when it next waits.
+type signal chan struct{}
+
+func (c signal) send() {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func newFlow[T, R any](ctx context.Context, p *forage.Pool, f func(context.Context, T) (R, error), ordered bool) *flow[T, R] {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	s := &flow[T, R]{
+		pool: p, f: f, ordered: ordered, parent: ctx,
+		ready: make(signal, 1), room: make(signal, 1), ask: make(signal, 1), left: make(signal, 1),
+		fed: make(chan struct{}),
+	}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	s.cut.Store(never)
+	s.resumeAt.Store(never)
+	s.hungry.Store(true)
+	return s
+}
+
+// start sets the flow going and returns its first run.
+func (s *flow[T, R]) start(in iter.Seq[T]) *run[T, R] {
+	first := new(run[T, R])
+	s.open = append(s.open, first)
+	s.helpers.Go(s.steward)
+	go s.feed(in, first)
+	return first
+}
+
+// fail stops the flow at item i of r, unless it stops sooner already. In an
+// unordered flow every failure counts as the first item's. The caller holds mu.
+func (s *flow[T, R]) fail(r *run[T, R], i int64, err error) {
+	index, cut := r.base+i, s.cut.Load()
+	switch {
+	case !s.ordered:
+		if s.failure == nil {
+			s.failure = err
+			s.cut.Store(0)
+			s.cancel(err)
+		}
+	case index < cut:
+		s.failure = err
+		s.cut.Store(index)
+		for later, end := index+1, min(cut, s.published()); later < end; later++ {
+			if later == r.base+runLen {
+				r = r.next
+			}
+			r.items[later-r.base].ctx.end()
+		}
+		s.ready.send()
+	}
+}
+
+// crash is fail for a call that did not return, given what recover did. It must be
+// called while the panicking frames are on the stack. The caller holds mu.
+func (s *flow[T, R]) crash(r *run[T, R], i int64, value any) {
+	if value == nil {
+		s.fail(r, i, errExit)
+		return
+	}
+	p, ok := value.(*forage.PanicError) // If carried before, it keeps its first stack.
+	if !ok || p == nil {
+		p = &forage.PanicError{Value: value, Stack: debug.Stack()}
+	}
+	if s.panicked == nil || s.ordered && r.base+i < s.cut.Load() {
+		s.panicked = p
+	}
+	s.fail(r, i, p)
+}
+
+// verdict returns the flow's failure, unless it is a panic. It repeats a Goexit.
+func (s *flow[T, R]) verdict() error {
+	s.mu.Lock()
+	err, panicked := s.failure, s.panicked
+	s.mu.Unlock()
+	if err == errExit {
+		runtime.Goexit()
+	}
+	if panicked != nil && err == error(panicked) {
+		return nil // close raises it.
+	}
+	return err
+}
+
+// close cancels the flow, waits for its goroutines, and raises its panic.
+func (s *flow[T, R]) close() {
+	s.cancel(nil)
+	s.mu.Lock() // Whoever takes mu after this sees ctx done, and adds no helper.
+	if s.ticking && s.timer.Stop() {
+		s.helpers.Done()
+	}
+	s.mu.Unlock()
+	s.helpers.Wait()
+
+	grace := time.NewTimer(sourceGrace)
+	defer grace.Stop()
+	select {
+	case <-s.fed:
+	case <-grace.C:
+	}
+	s.mu.Lock()
+	s.abandoned = true
+	panicked := s.panicked
+	s.mu.Unlock()
+	if panicked != nil {
+		panic(panicked)
+	}
+}

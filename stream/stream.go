@@ -1,0 +1,149 @@
+// Package stream runs a function over a sequence on a [forage.Pool]. [Map] yields
+// the results in order, and [ForEach] only reports the first error. Both take a
+// nil context for one that is never done, and return an error for any other nil
+// argument.
+//
+// # The pool's limit
+//
+// A stream makes at most Cap calls of f at once: 1,024 on an unlimited pool, and
+// never more than 65,536. It notices Tune when a call next ends. It holds a slot
+// only while it has an item to run, and hands the slot back after about a
+// millisecond or one item, whichever is longer, so the pool's other users get
+// their turn. It keeps at most one submitter waiting on a full pool.
+//
+// Every call of f holds a slot, with one exception. The tasks that fill a pool may
+// be waiting for the stream, so a stream that has no slot at all runs its items
+// one at a time on a goroutine of its own, until it gets one. As with the caller of
+// [forage.Join], that call does not count against the pool's size. This begins at
+// once if the first item has to wait for room, and otherwise after a millisecond or
+// two without a worker. So streams can be chained, nested and run from tasks on a
+// pool of any size, but a pool does not cap the sum of many streams' calls.
+//
+// A pool that is full and lets nobody wait when the first item arrives fails the
+// stream with [forage.ErrPoolOverload]. Once under way, a stream makes do with the
+// slots that it can get. A released pool fails the first item that needs a new
+// slot with [forage.ErrPoolClosed].
+//
+// # The source
+//
+// The source runs on a goroutine of its own and holds no slot. It is read ahead by
+// up to 8 items for each call that may run at once, and by up to 2,048 more while
+// items pass quickly. If the stream ends early, what was read ahead is dropped.
+//
+// A stream that ends waits for every call of f, and for the source to return. But
+// nothing can interrupt a source that is blocked, so after a quarter of a second
+// the stream leaves it behind. Its goroutine then lasts until its next yield, which
+// returns false and drops the item; a panic there crashes the program. To leave
+// nothing, have the source watch a context, and cancel that before breaking.
+//
+// # Panics
+//
+// A panic in f or the source ends the stream as an error would. When the other
+// calls have ended, the caller panics with a [*forage.PanicError]. It does so even
+// if an error or a break ended the stream first. If it is runtime.Goexit that ends
+// the stream, the caller's goroutine exits too.
+package stream
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/forage/forage"
+)
+
+// Map yields f's result for each item of in, in order, each as soon as it and
+// those before it are ready. Every range over the result reads in anew.
+//
+// If an item fails, the items before it finish and are yielded. Then comes its
+// error, with the zero R, and then nothing. Only later items are cancelled, so the
+// error is the one that a serial loop would have met. Once ctx is done, ctx.Err()
+// takes the place of the next result. Breaking out of the loop cancels all calls
+// of f and waits for them.
+//
+// An item's context lasts until the loop's body has finished with its result, so a
+// result may depend on it, as the body of an HTTP response does.
+func Map[T, R any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(context.Context, T) (R, error)) iter.Seq2[R, error] {
+	return func(yield func(R, error) bool) {
+		err := check(p, in == nil, f == nil)
+		if err == nil {
+			s := newFlow(ctx, p, f, true)
+			first := s.start(in)
+			defer s.close()
+			err = s.deliver(first, yield)
+		}
+		if err != nil {
+			var zero R
+			yield(zero, err)
+		}
+	}
+}
+
+// ForEach calls f for each item of in, in no particular order, and returns when
+// all calls have ended. A slow item does not hold up the others.
+//
+// The first error or panic cancels the context of the other calls, with itself as
+// the cause, and items that have not started are skipped. So they are once ctx is
+// done. ForEach returns the first error, or else ctx.Err().
+func ForEach[T any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(context.Context, T) error) error {
+	if err := check(p, in == nil, f == nil); err != nil {
+		return err
+	}
+	s := newFlow(ctx, p, func(ctx context.Context, v T) (struct{}, error) { return struct{}{}, f(ctx, v) }, false)
+	s.start(in)
+	select {
+	case <-s.ready:
+	case <-s.ctx.Done():
+	}
+	s.close()
+	if err := s.verdict(); err != nil {
+		return err
+	}
+	return s.parent.Err()
+}
+
+func check(p *forage.Pool, nilSource, nilFunc bool) error {
+	switch {
+	case p == nil:
+		return errors.New("stream: the pool is nil")
+	case *p == forage.Pool{}:
+		return errors.New("stream: the pool was not made by NewPool")
+	case nilSource:
+		return errors.New("stream: the source is nil")
+	case nilFunc:
+		return errors.New("stream: the function is nil")
+	}
+	return nil
+}
+
+// deliver is the consumer. It yields results, from the start of r, and returns the
+// error that is to follow them, if any.
+func (s *flow[T, R]) deliver(r *run[T, R], yield func(R, error) bool) error {
+	for index := int64(0); ; {
+		it := &r.items[index-r.base]
+		if index >= s.cut.Load() {
+			if err := s.verdict(); err != nil {
+				return err
+			}
+			return s.parent.Err()
+		}
+		if err := s.parent.Err(); err != nil {
+			return err
+		}
+		if !it.await() {
+			select {
+			case <-s.ready:
+			case <-s.parent.Done():
+			}
+			continue
+		}
+		if !yield(take(&it.out), nil) {
+			return nil
+		}
+		it.ctx.end()
+		s.release(s.yielded.Add(1))
+		if index++; index == r.base+runLen {
+			r = take(&r.next) // A context that f has kept must not keep later runs.
+		}
+	}
+}
