@@ -132,6 +132,7 @@ func (s *flow[T, R]) work(leave func()) {
 		value := recover()
 		if calling {
 			s.mu.Lock()
+			r.workers--
 			s.crash(r, i, value)
 		}
 		leave()
@@ -147,6 +148,7 @@ func (s *flow[T, R]) work(leave func()) {
 		if r, i = s.pick(s.cut.Load(), apart); r == nil {
 			return
 		}
+		r.workers++
 		s.setTimer()
 		s.review()
 		s.mu.Unlock()
@@ -154,6 +156,7 @@ func (s *flow[T, R]) work(leave func()) {
 		err := s.drain(r, &i, turn)
 		calling = false
 		s.mu.Lock()
+		r.workers--
 		if err != nil {
 			s.fail(r, i, err)
 		}

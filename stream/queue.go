@@ -34,6 +34,7 @@ type run[T, R any] struct {
 	filled  atomic.Int64 // items published; written by the feeder
 	_       gap
 	claimed atomic.Int64 // written by workers, and by the steward to fail an item
+	workers int          // claiming from this run; guarded by the flow's mu
 	_       gap
 	items   [runLen]item[T, R]
 }
@@ -55,8 +56,7 @@ func (r *run[T, R]) claim(filled *int64) (i int64, ok bool) {
 
 // A queue holds the runs from the first unclaimed item on. The flow's mu guards it.
 type queue[T, R any] struct {
-	open  []*run[T, R] // successive; the last is the feeder's, and is never full
-	fresh int64        // no worker has been to a run with this base or a higher one
+	open []*run[T, R] // successive; the last is the feeder's, and is never full
 }
 
 // published returns the number of items that the source has given.
@@ -84,18 +84,22 @@ func (q *queue[T, R]) waiting(cut int64) int64 {
 	return max(min(q.published(), cut)-frontier, 0)
 }
 
-// pick claims the oldest item, or if apart is set and there is one, the first of a
-// fresh run. It returns a nil run if no item before cut is unclaimed.
+// pick claims the oldest item or, if apart is set and there is one, the oldest in
+// a run that has no worker. It returns a nil run if all before cut are claimed.
 func (q *queue[T, R]) pick(cut int64, apart bool) (*run[T, R], int64) {
-	for q.waiting(cut) > 0 {
-		r := q.open[0]
-		if apart && r.base < q.fresh && q.fresh < min(q.published(), cut) {
-			r = q.open[(q.fresh-r.base)/runLen]
+	for _, r := range q.open {
+		if r.base >= cut {
+			break
 		}
-		q.fresh = max(q.fresh, r.base+runLen)
+		if apart && r.workers > 0 {
+			continue
+		}
 		if i, ok := r.claim(new(int64)); ok && r.base+i < cut {
 			return r, i
 		}
+	}
+	if apart {
+		return q.pick(cut, false)
 	}
 	return nil, 0
 }
