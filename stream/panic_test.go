@@ -2,6 +2,8 @@ package stream_test
 
 import (
 	"context"
+	"os"
+	"os/exec"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -102,5 +104,27 @@ func TestErrorsThatDescribeACrashAreOnlyErrors(t *testing.T) {
 		for _, want := range []error{forage.ErrGoexit, &forage.PanicError{Value: "from a Future"}} {
 			assert.Same(t, want, run(t.Context(), newPool(t, 1), upTo(1), func(context.Context, int) (int, error) { return 0, want }))
 		}
+	})
+}
+
+func TestPanicInASourceLeftBehindCrashes(t *testing.T) {
+	const child = "STREAM_TEST_CRASH"
+	if os.Getenv(child) == "" {
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), child+"=1")
+		out, err := cmd.CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(out), "stream_test.explode")
+		return
+	}
+	synctest.Test(t, func(t *testing.T) {
+		source := func(yield func(int) bool) { yield(0); time.Sleep(time.Second); explode() }
+		for range stream.Map(t.Context(), newPool(t, 1), source, func(context.Context, int) (int, error) {
+			time.Sleep(time.Millisecond)
+			return 0, nil
+		}) {
+			break
+		}
+		time.Sleep(time.Minute)
 	})
 }

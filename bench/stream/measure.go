@@ -107,13 +107,15 @@ func median(rounds []round, figure func(round) float64) float64 {
 // compute is a chain of dependent operations, so its time is linear in steps.
 //
 //go:noinline
-func compute(steps int) uint64 {
+func compute(steps int) {
 	x := uint64(steps) | 1
 	for range steps {
 		x ^= x << 13
 		x ^= x >> 7
 	}
-	return x
+	if x == 0 { // uses the result, so that the loop cannot be optimised away
+		panic("an invertible step made zero of a non-zero value")
+	}
 }
 
 // stepsIn returns how many steps of compute take d, by the best of several timings.
