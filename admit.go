@@ -32,7 +32,7 @@ type admission[T any] struct {
 	open   bool       // some proc may not be shut
 
 	waiters waitList[T]
-	waiting prim.Int64 // length of waiters
+	waiting prim.Int64 // length of waiters, less the standing ones
 	due     prim.Int64 // when overtaking the first waiter must stop; 0 if nobody may
 	baton   bool       // a waiter has been woken, and will serve the next
 

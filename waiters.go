@@ -37,6 +37,7 @@ type waiter[T any] struct {
 	prev, next *waiter[T]
 	listed     bool
 	baton      bool
+	standing   bool  // an invitation from For, which blocks nobody and is not counted
 	err        error // why its task will not run
 }
 
@@ -93,7 +94,9 @@ func (c *core[T]) overtakingPays() bool {
 // delist removes a waiter. The caller holds mu, and must call serve.
 func (c *core[T]) delist(w *waiter[T]) {
 	c.waiters.remove(w)
-	c.waiting.Add(-1)
+	if !w.standing {
+		c.waiting.Add(-1)
+	}
 	w.listed = false
 }
 

@@ -1,0 +1,54 @@
+//go:build linux && !android && (amd64 || arm64) && !race && !purego && !explore && !census
+
+package prim
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// An asymmetric fence lets the busy side of a handshake do without a locked
+// instruction, at the expense of the side that is seldom taken:
+//
+//	busy side              rare side
+//	1. StoreLight(x)       1. swap y
+//	2. load y              2. Fence
+//	                       3. load x
+//
+// One of them sees the other. Fence is membarrier(2), which makes every running
+// thread of the process execute a full barrier, and the compiler moves no store
+// past an atomic load.
+
+// Commands of membarrier(2).
+const (
+	privateExpedited         = 1 << 3
+	registerPrivateExpedited = 1 << 4
+)
+
+var fenceRequested, fenceReady atomic.Bool
+
+// CanFence reports whether StoreLight and Fence may be used. Once true it stays
+// so. The kernel can take milliseconds to enable the fence, so the first call
+// asks for that on a goroutine of its own, and nobody waits.
+func CanFence() bool { return fenceReady.Load() || requestFence() }
+
+func requestFence() (ready bool) {
+	if !fenceRequested.Load() && !fenceRequested.Swap(true) {
+		go func() { fenceReady.Store(membarrier(registerPrivateExpedited) && Fence()) }()
+	}
+	return false
+}
+
+// StoreLight sets x by a plain store, which only a Fence orders.
+func StoreLight(x *Int64, v int64) { *(*int64)(unsafe.Pointer(x)) = v }
+
+// Fence orders every goroutine's StoreLight before its later loads. If it reports
+// false the kernel has refused, and nothing is ordered.
+func Fence() bool { return membarrier(privateExpedited) }
+
+func membarrier(command uintptr) bool {
+	_, _, errno := unix.Syscall(unix.SYS_MEMBARRIER, command, 0, 0)
+	return errno == 0
+}

@@ -1,0 +1,12 @@
+//go:build !(linux && !android && (amd64 || arm64) && !race && !purego && !explore && !census)
+
+package prim
+
+// CanFence reports false: this build has no asymmetric fence.
+func CanFence() bool { return false }
+
+// StoreLight sets x, and is its own fence.
+func StoreLight(x *Int64, v int64) { x.Swap(v) }
+
+// Fence has nothing to order.
+func Fence() bool { return true }
