@@ -84,15 +84,121 @@ func TestExploreJoin(t *testing.T) {
 			})
 		})
 	})
+	t.Run("panic during Goexit", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			c, bad := make(tally, 2), explore.Choose(2)
+			parts := [2]func(){c.part(0), c.part(1)}
+			parts[bad] = func() { c[bad].Add(1); defer panic("boom"); runtime.Goexit() }
+			explore.Go(func() {
+				defer func() {
+					explore.Assert(recover() != nil, "Join did not raise its part's panic")
+					c.assertOnce()
+				}()
+				Join(s.Pool, parts[0], parts[1])
+			})
+		})
+	})
 }
 
-func TestExploreFor(t *testing.T) {
-	check(t, 2, func(s *scene) {
-		c := make(tally, 3)
-		For(s.Pool, len(c), func(i int) { c[i].Add(1) })
-		c.assertOnce()
-		explore.Settle()
-		c.assertOnce()
+// loop runs For with one part for each count, and calls then, if set, in each.
+func (c tally) loop(s *scene, then func(i int)) {
+	defer c.assertOnce()
+	For(s.Pool, len(c), func(i int) {
+		if c[i].Add(1); then != nil {
+			then(i)
+		}
+	})
+}
+
+// meeting returns a body in which parts a and b wait for each other, so that the
+// loop ends only if it gets help.
+func meeting(a, b int) func(int) {
+	meet := barrier(2)
+	return func(i int) {
+		if i == a || i == b {
+			meet()
+		}
+	}
+}
+
+// In this build a goroutine's first part comes alone, and then half of what is
+// left. So of five parts, the caller can get 1 and 2 as a run.
+func TestExploreJoinLoop(t *testing.T) {
+	t.Run("single parts", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			c := make(tally, 3)
+			c.loop(s, nil)
+			s.assertRoom(2)
+			c.assertOnce()
+		})
+	})
+	t.Run("recall against the owner", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			c := make(tally, 5)
+			c.loop(s, nil)
+			explore.Settle()
+			c.assertOnce()
+		})
+	})
+	t.Run("blocked in a run", func(t *testing.T) {
+		check(t, 1, func(s *scene) { make(tally, 5).loop(s, meeting(1, 2)) })
+	})
+	t.Run("helpers invite helpers", func(t *testing.T) {
+		check(t, 3, func(s *scene) {
+			meet := barrier(4)
+			make(tally, 4).loop(s, func(int) { meet() })
+		})
+	})
+	t.Run("Goexit in a run", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			explore.Go(func() {
+				make(tally, 5).loop(s, func(i int) {
+					if i == 1 {
+						runtime.Goexit()
+					}
+				})
+				explore.Assert(false, "For returned after its part's Goexit")
+			})
+		})
+	})
+}
+
+func TestExploreJoinStanding(t *testing.T) {
+	t.Run("against a completion", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			s.hold(1).Arrive()
+			make(tally, 2).loop(s, meeting(0, 1))
+		})
+	})
+	t.Run("withdrawn against a completion", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			s.hold(1).Arrive()
+			make(tally, 2).loop(s, nil)
+			s.assertRoom(1)
+		})
+	})
+	t.Run("behind a submitter", func(t *testing.T) {
+		checkBoth(t, 1, func(s *scene) {
+			held := s.hold(1)
+			s.block(func() { s.submit(nil) })
+			held.Arrive()
+			make(tally, 2).loop(s, meeting(0, 1))
+		})
+	})
+	t.Run("against Release", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			explore.Go(func() { s.Release(); held.Arrive() })
+			make(tally, 2).loop(s, nil)
+		})
+	})
+	t.Run("in a backlog", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			explore.Go(func() { s.submit(nil); held.Arrive() })
+			make(tally, 2).loop(s, nil)
+			s.assertRoom(3)
+		}, WithBacklog(2))
 	})
 }
 

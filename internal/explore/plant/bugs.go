@@ -19,7 +19,7 @@ var bugs = []bug{
 	{"sleepers-before-workers", "ExpiryAgainstSubmit", "idle.go",
 		"c.resign(int64(n))\n\t\tl.counts.Add(int64(-n) * oneSleeper)",
 		"l.counts.Add(int64(-n) * oneSleeper)\n\t\tc.resign(int64(n))"},
-	{"silent-put-back", "Join/beside_a_task", "join.go",
+	{"silent-put-back", "Join/beside_a_task", "join_invite.go",
 		"c.notify() // The last", "// The last"},
 
 	// Admission and blocked submitters.
@@ -42,6 +42,23 @@ var bugs = []bug{
 		"if met() {", "c.watched.Store(false)\n\tdone := met()\n\tc.watched.Store(true)\n\tif done {"},
 	{"backlog-ignores-shrink", "Backlog/shrink", "worker.go",
 		"c.crowded.Load() && c.giveUp(task)", "false"},
+
+	// Join and For.
+	{"asked-before-next", "JoinLoop/recall_against_the_owner", "join_deal.go",
+		"h.next.Swap(i + 1) // not Store, which qemu lets a later load pass\n\t\t}\n\t\tif h.asked.Load() &&",
+		"_ = i\n\t\t}\n\t\tasked := h.asked.Load()\n\t\tif h.next.Swap(i + 1); asked &&"},
+	{"owner-not-asked", "JoinLoop/recall_against_the_owner", "join_deal.go",
+		"h.asked.Swap(true)", "defer h.asked.Swap(true)"},
+	{"run-claimed-unlocked", "JoinLoop/blocked_in_a_run", "join_deal.go",
+		"h.mu.Lock()\n\tdefer h.mu.Unlock()", ""},
+	{"helpers-invite-nobody", "JoinLoop/helpers_invite_helpers", "join_for.go",
+		"l.invitations.accept()", ""},
+	{"invitations-counted-late", "JoinLoop/helpers_invite_helpers", "join_invite.go",
+		"v.out.Add(int64(paid - 1))", "defer v.out.Add(int64(paid - 1))"},
+	{"standing-unserved", "JoinStanding/against_a_completion", "join_invite.go",
+		"c.serve(&served)", ""},
+	{"sweep-keeps-slot", "JoinStanding/in_a_backlog", "join_invite.go",
+		"p.finish()\n\t\tp.unpin()", "p.unpin()"},
 
 	// Queues.
 	{"slot-read-before-claim", "Deque", "deque.go",
