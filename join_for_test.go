@@ -263,12 +263,12 @@ func TestJoinAndForLeaveTheCallersMemoryAlone(t *testing.T) {
 func TestJoinLetsGoOfItsParts(t *testing.T) {
 	setProcs(t, 1)
 	synctest.Test(t, func(t *testing.T) {
-		pool, p := openPool(t, 2, forage.WithBacklog(10))
-		occupy(t, p, 1)
+		pool, p := openPool(t, 3, forage.WithBacklog(10))
+		occupy(t, p, 2)
 		data := new([1 << 10]byte)
 		gone := weak.Make(data)
 		// The pool shrinks under the invitation, and a later task hides it.
-		forage.Join(pool, func() { p.Tune(1); assert.NoError(t, p.Submit(nothing)) }, func() { data[0]++ })
+		forage.Join(pool, func() { p.Tune(2); assert.NoError(t, p.Submit(nothing)) }, func() { data[0]++ })
 		runtime.GC()
 		require.Nil(t, gone.Value())
 	})

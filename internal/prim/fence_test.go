@@ -3,6 +3,7 @@
 package prim
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"testing"
@@ -23,6 +24,7 @@ func TestFenceOrdersALightStore(t *testing.T) {
 	require.Eventually(t, CanFence, time.Minute, time.Millisecond)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 
+	cold := make([]byte, 16<<20) // Stores that miss the cache hold up those behind them.
 	for deadline := time.Now().Add(200 * time.Millisecond); time.Now().Before(deadline); {
 		var (
 			step   = new([16]Int64) // apart from flag
@@ -34,10 +36,11 @@ func TestFenceOrdersALightStore(t *testing.T) {
 			i := int64(1)
 			for StoreLight(&step[0], i); !flag[0].Load(); StoreLight(&step[0], i) {
 				i++
+				cold[rand.N(len(cold))] = 1
 			}
 			passed = i - 1
 		})
-		for step[0].Load() == 0 {
+		for step[0].Load() < 100 {
 			runtime.Gosched()
 		}
 		flag[0].Swap(true)
