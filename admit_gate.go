@@ -45,13 +45,18 @@ type gate[T any] struct {
 	epoch   uint64 // times the pool has been rebooted
 }
 
-// A request is what a submitter asks of the gate.
-type request[T any] struct {
-	task T    // to be queued on its behalf if it has to wait
-	bare bool // there is none: it wants only the permit
+func (g *gate[T]) init(c *core[T]) {
+	g.pool, g.permits.procs = c, &c.procs
+	g.open(&g.line, c.opts)
 }
 
-func (g *gate[T]) init(c *core[T]) { g.pool, g.permits.procs = c, &c.procs }
+// open readies the line of the pool or of a sub-pool.
+func (g *gate[T]) open(l *line[T], opts *Options) {
+	l.opts = opts
+	if l.shedding = opts.shedding; l.on {
+		l.watch, l.ring = &g.pool.clock, func() { g.shed(l) }
+	}
+}
 
 // admit decides the fate of up to n tasks, of which r has the first. Either it
 // pays for some, and the caller must queue them; or it makes the caller a waiter
@@ -59,15 +64,15 @@ func (g *gate[T]) init(c *core[T]) { g.pool, g.permits.procs = c, &c.procs }
 func (g *gate[T]) admit(n int, r request[T], mayWait bool) (paid int, w *waiter[T], err error) {
 	var served waiters[T]
 	g.mu.Lock()
-	mayWait = mayWait && g.pool.opts.letsWait(g.line.waiting.Load())
+	mayWait = mayWait && g.line.lets(r)
 	switch {
 	case g.closed.Load():
 		err = ErrPoolClosed
 	case mayWait && g.wanted.Load():
-		w = g.enlist(r) // Completions are serving the line already.
+		w = g.enlist(&g.line, r) // Completions are serving the line already.
 	case mayWait:
 		if paid = g.draw(n, &served); paid == 0 {
-			w = g.enlist(r)
+			w = g.enlist(&g.line, r)
 			g.serve(&served)
 		}
 	default:
@@ -96,19 +101,34 @@ func (g *gate[T]) draw(n int, served *waiters[T]) int {
 	return g.permits.lend(n, n == 1 && !g.pool.backlog.inOrder())
 }
 
-// enlist adds a waiter for r. The caller holds mu, and must call serve unless
+// enlist adds a waiter for r to l. The caller holds mu, and must call serve unless
 // wanted is set.
-func (g *gate[T]) enlist(r request[T]) *waiter[T] {
+func (g *gate[T]) enlist(l *line[T], r request[T]) *waiter[T] {
 	w := g.spares.Get()
 	if w == nil {
 		w = newWaiter[T]()
 	}
 	w.request = r
-	if c := g.pool; c.settings.Eager || g.permits.limit >= batonLimit && !c.trust.Ended() {
-		w.due = c.clock.Now() + patience
+	if l.isRoot() && g.overtakingPays(r.kind) {
+		w.due = g.pool.clock.Now() + patience
 	}
-	g.line.join(w)
+	l.join(w)
 	return w
+}
+
+// overtakingPays reports whether tasks are short, and those who overtake could run
+// many: the pool is large, or they free each slot themselves. It never pays beside
+// sub-pools, whose shares it would upset. The caller holds mu.
+func (g *gate[T]) overtakingPays(k kind) bool {
+	c := g.pool
+	return k.isCaller() && g.line.busy.Empty() &&
+		(c.settings.Eager || (k == borrower || g.permits.limit >= batonLimit) && !c.trust.Ended())
+}
+
+// next returns who is to have the next permit. The caller holds mu.
+func (g *gate[T]) next() *waiter[T] {
+	// The choice matters when the pool is full, and then all that is lent is held.
+	return g.line.next(g.permits.lent.Load())
 }
 
 // serve pays for waiters in order and moves them to served, for dispatch. It
@@ -116,8 +136,8 @@ func (g *gate[T]) enlist(r request[T]) *waiter[T] {
 func (g *gate[T]) serve(served *waiters[T]) {
 	var due time.Duration
 	wanted := false
-	for w := g.line.next(); w != nil && !wanted; w = g.line.next() {
-		patient := (g.baton || g.line.several()) && g.patient(w)
+	for w := g.next(); w != nil && !wanted; w = g.next() {
+		patient := (g.baton || g.line.blocked > 1) && g.patient(w)
 		if patient && g.baton {
 			due = w.due
 			break
@@ -153,30 +173,34 @@ func (g *gate[T]) payFor(w *waiter[T], served *waiters[T]) bool {
 	if g.permits.lend(1, false) == 0 {
 		return false
 	}
-	g.line.leave(w)
+	w.line.grant(w)
 	served.push(w)
 	return true
 }
 
 // serveAll is serve for a pool that has grown: nobody waits for the baton.
 func (g *gate[T]) serveAll(served *waiters[T]) {
-	for w := g.line.next(); w != nil && g.payFor(w, served); w = g.line.next() {
+	for w := g.next(); w != nil && g.payFor(w, served); w = g.next() {
 	}
 	g.serve(served)
 }
 
-func (g *gate[T]) serveAndUnlock() {
-	var served waiters[T]
-	g.serve(&served)
+// serveAndUnlock also dispatches out, which the caller has taken from a line.
+func (g *gate[T]) serveAndUnlock(out waiters[T]) {
+	g.serve(&out)
 	g.mu.Unlock()
-	g.dispatch(served)
+	g.dispatch(out)
 }
 
 // dispatch queues the tasks of waiters that were paid for, and wakes them all.
 func (g *gate[T]) dispatch(served waiters[T]) {
 	for w := served.oldest(); w != nil; w = served.oldest() {
 		served.remove(w)
-		if w.err == nil && !w.bare {
+		if !w.kind.isCaller() {
+			g.pool.enqueueShared(take(&w.task)) // behind any backlog, and where For can find it
+			continue
+		}
+		if w.err == nil && w.kind == submitter {
 			g.pool.enqueue(w.task)
 		}
 		w.Unpark()
@@ -187,11 +211,9 @@ func (g *gate[T]) dispatch(served waiters[T]) {
 func (g *gate[T]) payFrom(p *proc[T]) (served waiters[T]) {
 	g.mu.Lock()
 	g.permits.cursor = p.rank
-	if w := g.line.next(); g.wanted.Load() && g.line.several() && !g.patient(w) {
-		// Wanted stays set, so every other free permit has a worker on its way
-		// here, and there is no need to look for a second.
-		g.payFor(w, &served)
-	} else {
+	// If wanted stays set, every other free permit has a worker on its way here,
+	// and there is no need to look for a second.
+	if w := g.next(); !g.wanted.Load() || g.patient(w) || g.payFor(w, &served) && g.next() == nil {
 		g.serve(&served)
 	}
 	g.mu.Unlock()
@@ -205,7 +227,7 @@ func (g *gate[T]) serveFrom(p *proc[T]) { g.dispatch(g.payFrom(p)) }
 // first waiter's task without its passing through a queue.
 func (g *gate[T]) handOff(p *proc[T]) (task T, ok bool) {
 	served := g.payFrom(p)
-	if w := served.oldest(); w != nil && !w.bare {
+	if w := served.oldest(); w != nil && w.kind == submitter {
 		served.remove(w)
 		task, ok = w.task, true
 		g.pool.procs.count(1)
@@ -227,12 +249,16 @@ func (g *gate[T]) await(ctx context.Context, w *waiter[T]) error {
 	if w.baton {
 		g.mu.Lock()
 		g.baton = false
-		g.serveAndUnlock()
+		g.serveAndUnlock(waiters[T]{})
 	}
 	err := w.err
+	g.recycle(w)
+	return err
+}
+
+func (g *gate[T]) recycle(w *waiter[T]) {
 	w.request, w.due, w.baton, w.err = request[T]{}, 0, false, nil
 	g.spares.Put(w)
-	return err
 }
 
 // withdraw takes w out of its line, unless somebody else has.
@@ -242,16 +268,25 @@ func (g *gate[T]) withdraw(w *waiter[T]) bool {
 	if l != nil {
 		l.leave(w)
 	}
-	g.serveAndUnlock()
+	g.serveAndUnlock(waiters[T]{})
 	g.pool.settle()
 	return l != nil
+}
+
+// shed runs on the goroutine of l's timer.
+func (g *gate[T]) shed(l *line[T]) {
+	var refused waiters[T]
+	g.mu.Lock()
+	l.shed(&refused)
+	g.serveAndUnlock(refused)
+	g.pool.settle()
 }
 
 // close refuses all who wait, or come later. The caller holds mu, and must dispatch.
 func (g *gate[T]) close() (refused waiters[T]) {
 	g.permits.shut()
 	g.closed.Store(true)
-	g.line.refuse(ErrPoolClosed, &refused)
+	g.line.close(&refused)
 	g.serve(&refused)
 	return refused
 }

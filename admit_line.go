@@ -1,80 +1,204 @@
 package forage
 
+// The order of service
+//
+// This file and admit_shed.go alone decide who gets the next free slot. Nothing
+// here touches a task that has been accepted.
+//
+// A pool has a line, and each sub-pool a line below its parent's. Within one line,
+// the first to come is served first, unless it is shedding. Between a line's subs,
+// and its own waiters as one more, the slot goes to
+//
+//	1. the highest priority, then
+//	2. the one that holds the fewest slots, which is max-min fairness, then
+//	3. the one that has gone longest without.
+//
+// A parent knows only the subs that have waiters, so an idle one costs nothing and
+// can be collected.
+
 import (
-	"time"
+	"cmp"
+	"container/heap"
 
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/ring"
 )
 
-// A waiter is a blocked submitter's place in line. It belongs to the holder of
-// gate.mu while it is listed there, then to whoever took it out, until Unpark.
-type waiter[T any] struct {
-	node ring.Node[*waiter[T]]
-	prim.Parker
-	request[T]
-	line  *line[T]      // nil once it has been taken out
-	due   time.Duration // when its patience ends; 0 if it has none
-	baton bool
-	err   error // why its task will not run
-}
-
-func newWaiter[T any]() *waiter[T] {
-	w := &waiter[T]{Parker: prim.NewParker()}
-	w.node.Value = w
-	return w
-}
-
-// waiters are a queue of waiters, in a line or on their way from it to being woken.
-type waiters[T any] struct{ list ring.List[*waiter[T]] }
-
-func (q *waiters[T]) empty() bool         { return q.list.Empty() }
-func (q *waiters[T]) push(w *waiter[T])   { q.list.Push(&w.node) }
-func (q *waiters[T]) remove(w *waiter[T]) { q.list.Remove(&w.node) }
-func (q *waiters[T]) newest() *waiter[T]  { return q.list.Back().Value }
-
-// oldest returns nil if q is empty.
-func (q *waiters[T]) oldest() *waiter[T] {
-	if q.empty() {
-		return nil
-	}
-	return q.list.Front().Value
-}
-
-// A line holds blocked submitters, and alone decides in which order they are
-// served: that of their arrival. The caller of any method holds gate.mu.
+// A line is those who wait for one pool or sub-pool. gate.mu guards all but the
+// tenant, and the caller of any method holds it.
 type line[T any] struct {
-	callers waiters[T]
-	waiting prim.Int64 // their number; may be read without the lock
+	tenant
+	above *line[T] // nil at the root
+	opts  *Options
+
+	callers  waiters[T]
+	detached waiters[T] // those with no goroutine
+	blocked  int64      // the number of callers
+	waiting  prim.Int64 // the same, with those of its subs; read without the lock
+	clock    uint64     // numbers arrivals and turns
+	ownTurn  uint64     // when its own waiters were last served, or began to wait
+	shedder
+
+	busy  ring.List[*line[T]] // the subs that have waiters
+	ready rivals[T]           // those of them that have one who could be served
+
+	// Its standing among the subs of the line above.
+	entry ring.Node[*line[T]] // in busy
+	index int                 // in ready, plus 1; 0 if it is not there
+	claim claim
 }
 
-func (l *line[T]) empty() bool { return l.callers.empty() }
+// A claim is what rivals for a slot are compared by.
+type claim struct {
+	priority int
+	held     int64 // as of the last review
+	turn     uint64
+}
 
-// several reports whether there is someone behind the next.
-func (l *line[T]) several() bool { return l.waiting.Load() > 1 }
+func (a claim) beats(b claim) bool {
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.held, b.held), cmp.Compare(a.turn, b.turn)) < 0
+}
+
+func (l *line[T]) ownEmpty() bool { return l.callers.empty() && l.detached.empty() }
+
+// lets reports whether the options let r wait.
+func (l *line[T]) lets(r request[T]) bool { return !r.kind.isCaller() || l.opts.letsWait(l.blocked) }
+
+// empty reports whether nobody waits, here or below.
+func (l *line[T]) empty() bool { return l.ownEmpty() && l.busy.Empty() }
+
+// next returns who is to have the next slot, or nil if nobody could use one. The
+// caller says how many slots are held, by l and its subs together.
+func (l *line[T]) next(held int64) *waiter[T] {
+	for len(l.ready) > 0 {
+		sub := l.ready[0]
+		if !l.ownEmpty() && (claim{0, held - l.below.Load(), l.ownTurn}).beats(sub.claim) {
+			break
+		}
+		l, held = sub, sub.claim.held
+	}
+	first, detached := l.callers.oldest(), l.detached.oldest()
+	switch {
+	case first == nil || detached != nil && detached.number < first.number:
+		return detached
+	case l.standing():
+		return l.callers.newest()
+	}
+	return first
+}
 
 // join puts w in line.
 func (l *line[T]) join(w *waiter[T]) {
-	w.line = l
-	l.callers.push(w)
-	l.waiting.Add(1)
+	if l.ownEmpty() {
+		l.ownTurn = l.tick()
+	}
+	w.line, w.number = l, l.tick()
+	if w.kind.isCaller() {
+		l.callers.push(w)
+		l.count(1)
+		w.since = l.arrive(l.blocked == 1)
+	} else {
+		l.detached.push(w)
+	}
+	l.review()
 }
-
-// next returns who is to have the next permit, or nil.
-func (l *line[T]) next() *waiter[T] { return l.callers.oldest() }
 
 // leave takes w out.
 func (l *line[T]) leave(w *waiter[T]) {
 	w.line = nil
-	l.callers.remove(w)
-	l.waiting.Add(-1)
+	if !w.kind.isCaller() {
+		l.detached.remove(w)
+	} else if l.callers.remove(w); l.count(-1) == 0 {
+		l.emptied()
+	}
+	l.review()
 }
 
-// refuse moves everyone to out, with an error.
-func (l *line[T]) refuse(err error, out *waiters[T]) {
-	for w := l.next(); w != nil; w = l.next() {
-		l.leave(w)
-		w.err = err
-		out.push(w)
+// grant takes out w, which next has chosen and which has been found a permit.
+func (l *line[T]) grant(w *waiter[T]) {
+	l.add(1, nil) // There is room: while it has waiters, nobody else reserves.
+	l.occupy()
+	l.ownTurn = l.tick()
+	for sub := l; sub.above != nil; sub = sub.above {
+		sub.claim.turn = sub.above.tick()
 	}
+	l.leave(w)
+}
+
+// refuse takes w out with an error, and moves it to out.
+func (l *line[T]) refuse(w *waiter[T], err error, out *waiters[T]) {
+	l.leave(w)
+	w.err = err
+	out.push(w)
+}
+
+// close refuses everyone here and below but the sequels.
+func (l *line[T]) close(out *waiters[T]) {
+	for !l.callers.empty() {
+		l.refuse(l.callers.oldest(), ErrPoolClosed, out)
+	}
+	for _, w := range l.detached.list.Values() {
+		if w.kind != sequel {
+			l.leave(w)
+		}
+	}
+	for _, sub := range l.busy.Values() {
+		sub.close(out)
+	}
+}
+
+func (l *line[T]) tick() uint64 { l.clock++; return l.clock }
+
+func (l *line[T]) count(n int64) (blocked int64) {
+	for up := l; up != nil; up = up.above {
+		up.waiting.Add(n)
+	}
+	l.blocked += n
+	return l.blocked
+}
+
+// review brings the standing of l and of each sub above it up to date. It follows
+// every change to their waiters, slots or limits.
+func (l *line[T]) review() {
+	for ; l.above != nil; l = l.above {
+		above, busy := l.above, !l.empty()
+		l.claim.held = l.mark(waitersBit, busy)
+		if busy && !l.entry.Listed() {
+			l.entry.Value, l.claim.turn = l, above.tick()
+			above.busy.Push(&l.entry)
+		} else if !busy && l.entry.Listed() {
+			above.busy.Remove(&l.entry)
+		}
+		switch ready := (!l.ownEmpty() || len(l.ready) > 0) && l.claim.held < l.limit.Load(); {
+		case ready && l.index > 0:
+			heap.Fix(&above.ready, l.index-1)
+		case ready:
+			heap.Push(&above.ready, l)
+		case l.index > 0:
+			heap.Remove(&above.ready, l.index-1)
+		}
+	}
+}
+
+// rivals are a heap of lines, with the best claim on top.
+type rivals[T any] []*line[T]
+
+func (h rivals[T]) Len() int           { return len(h) }
+func (h rivals[T]) Less(i, j int) bool { return h[i].claim.beats(h[j].claim) }
+
+func (h rivals[T]) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i+1, j+1
+}
+
+func (h *rivals[T]) Push(x any) {
+	l := x.(*line[T])
+	*h = append(*h, l)
+	l.index = len(*h)
+}
+
+func (h *rivals[T]) Pop() any {
+	l := take(&(*h)[len(*h)-1])
+	*h, l.index = (*h)[:len(*h)-1], 0
+	return l
 }

@@ -14,7 +14,7 @@ package forage
 //
 // docs/design.md has the other words. The files are named for their floors:
 //
-//	pool*, multi*, future, join*, stats*  the API
+//	pool*, multi*, future, join*, stats*  the API, sub-pools and Do
 //	core*    wires the parts together, and owns no lock of its own
 //	admit*   who may have a task in flight, and who waits
 //	sched*   which worker runs it, and when
@@ -38,10 +38,11 @@ package forage
 //	Wanted    While a submitter is blocked, completions are told to serve it, or
 //	          a submitter that has been woken will. See admit_gate.go.
 //
-// Locks nest in the order multi.mu, gate.mu, crew.mu; inject.mu is taken with no
-// other held. No user code runs under a lock or while pinned.
+// Locks nest in the order multi.mu, gate.mu, crew.mu; inject.mu, dials.mu and
+// subTimes.mu are taken with no other held. No user code runs under a lock or while pinned.
 
 import (
+	"context"
 	_ "sync/atomic" // see package prim
 
 	"github.com/forage/forage/internal/hook"
@@ -63,6 +64,8 @@ type core[T any] struct {
 	opts     *Options
 	settings hook.Settings
 	clock    prim.Clock
+	sealed   prim.Bool       // a task may be an envelope; never cleared
+	labels   context.Context // the profiler's, for workers
 
 	gate   gate[T]
 	_      gap
@@ -72,17 +75,11 @@ type core[T any] struct {
 	_      gap
 	shared shared[T]
 	counts counts
+	dials  dials
 }
 
-func newCore[T any](size int, fn func(T), options []Option) (*core[T], error) {
-	if fn == nil {
-		return nil, ErrLackPoolFunc
-	}
-	opts, err := resolve(size, options)
-	if err != nil {
-		return nil, err
-	}
-	c := &core[T]{fn: fn, opts: opts, settings: *hook.Of(opts), clock: prim.NewClock()}
+func newCore[T any](size int, fn func(T), opts *Options) *core[T] {
+	c := &core[T]{fn: fn, opts: opts, settings: *hook.Of(opts), clock: prim.NewClock(), labels: nameLabel(opts.name)}
 	c.procs.init(&c.settings, &c.clock)
 	c.backlog.init(opts.backlog, &c.trust)
 	c.rests = rests{mu: &c.gate.mu, at: c.at}
@@ -93,7 +90,7 @@ func newCore[T any](size int, fn func(T), options []Option) (*core[T], error) {
 	c.resize(size)
 	// The goroutines of ants keep alive a program that ends in select {}.
 	prim.StayAlive()
-	return c, nil
+	return c
 }
 
 // resize sets the size and what follows from it. The caller holds gate.mu.

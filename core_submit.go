@@ -101,34 +101,38 @@ func (c *core[T]) spill() bool {
 	return spilt
 }
 
-// reserve waits for a permit, and spends it on nothing yet.
-func (c *core[T]) reserve(ctx context.Context) error {
-	if err := ctxErr(ctx); err != nil {
-		return err
+// spend is offer without a task: it takes one of this P's permits.
+func (c *core[T]) spend() bool {
+	if c.gate.wanted.Load() {
+		return false
 	}
-	_, w, err := c.gate.admit(1, request[T]{bare: true}, true)
-	if w != nil {
-		return c.gate.await(ctx, w)
-	}
-	return err
+	p := c.procs.pin()
+	ok := p.spend()
+	p.unpin()
+	return ok
 }
 
-// enqueueTicket is enqueue for a task that revoke can take back.
+// seize is spend for a task that the caller runs, and so counts at once.
+func (c *core[T]) seize() bool {
+	if c.gate.wanted.Load() {
+		return false
+	}
+	p := c.procs.pin()
+	ok := p.spend()
+	if ok {
+		p.count(1)
+	}
+	p.unpin()
+	return ok
+}
+
+// enqueueTicket queues a task that has been paid for and counted, so that it can
+// be revoked.
 func (c *core[T]) enqueueTicket(task T) *batch[T] {
 	ticket := &batch[T]{tasks: []T{task}, ticket: true}
-	c.procs.count(1)
 	c.shared.addTicket(ticket)
 	c.waker.announce(1)
 	return ticket
-}
-
-// revoke ends a ticket's task unrun and reports true, unless a worker has it.
-func (c *core[T]) revoke(ticket *batch[T]) bool {
-	revoked := c.shared.revoke(ticket)
-	if revoked {
-		c.finish()
-	}
-	return revoked
 }
 
 // ants accepts a nil context, so its users may pass one anywhere.

@@ -130,12 +130,12 @@ var dequeOps = []dequeOp{
 	{name: "pop", full: true, run: func(s specimen) int { return s.pop(256) }},
 	{name: "push+pop", run: func(s specimen) int { return s.pairs(256) }},
 	{name: "index-only", bare: true, run: func(s specimen) int { return s.bare(256) }},
-	{name: "steal-half", full: true, thief: true, run: func(s specimen) int { return times(3, s.steal) }},
+	{name: "steal-half", full: true, thief: true, run: func(s specimen) int { return repeatedly(3, s.steal) }},
 	{name: "overflow", full: true, run: func(s specimen) int { return s.shed() }},
-	{name: "batch-pop", run: func(s specimen) int { return times(8, s.batch) }},
+	{name: "batch-pop", run: func(s specimen) int { return repeatedly(8, s.batch) }},
 }
 
-func times(n int, f func() int) (sum int) {
+func repeatedly(n int, f func() int) (sum int) {
 	for range n {
 		sum += f()
 	}

@@ -61,6 +61,16 @@ type index struct {
 
 func (ix *index) load() word { return word(ix.state.Load()) }
 
+// spend takes a permit, if the owner may. Only the owner may call it.
+func (ix *index) spend() bool {
+	for w := ix.load(); w.admits(); w = ix.load() {
+		if ix.state.CompareAndSwap(uint64(w), uint64(w-onePermit)) {
+			return true
+		}
+	}
+	return false
+}
+
 // finish frees the slot of a task that has ended. Only the owner may call it.
 func (ix *index) finish() {
 	ix.completed.Add(1)

@@ -18,7 +18,8 @@ var (
 	// ErrPoolClosed means that the pool has been released.
 	ErrPoolClosed = errors.New("this pool has been closed")
 
-	// ErrPoolOverload means that the pool is full and the caller may not wait.
+	// ErrPoolOverload means that the pool is full and the caller may not wait,
+	// or has been shed.
 	ErrPoolOverload = errors.New("too many goroutines blocked on submit or Nonblocking is set")
 
 	// ErrInvalidPreAllocSize means that PreAlloc was set on an unlimited pool.

@@ -57,7 +57,7 @@ func checkOn(t *testing.T, cfg explore.Config, size int, play func(*scene), opti
 	exploretest.Check(t, cfg, func() {
 		p, err := NewPool(size, options...)
 		explore.Assert(err == nil, "NewPool failed")
-		s := &scene{Pool: p, core: p.door.core, limit: int64(size)}
+		s := &scene{Pool: p, core: p.office.core, limit: int64(size)}
 		explore.Calmly(func() { s.core.trust.Renew(s.core.clock.Now()) })
 		play(s)
 		s.end()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -37,14 +38,15 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 	}
 	var err error
 	switch {
-	case p == nil || p.life == nil:
+	case !p.made():
 		err = errNilPool
 	case f == nil:
 		err = errNilFunc
-	case p.door.core.backlog.places > 0 && ctx.Done() != nil:
-		err = future.queue(ctx, p, f)
+	case p.office.core.backlog.places > 0 && ctx.Done() != nil:
+		err = future.queue(ctx, hook.As(p, f).office, f)
 	default:
-		err = p.SubmitContext(ctx, func() { future.run(ctx, p, f) })
+		o := p.office // The caller may overwrite *p.
+		err = hook.As(p, f).SubmitContext(ctx, func() { future.run(ctx, o, f) })
 	}
 	if err != nil {
 		future.fail(err)
@@ -53,22 +55,23 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 }
 
 // queue submits fn to a backlog, from which ctx can take it back.
-func (f *Future[R]) queue(ctx context.Context, p *Pool, fn func(context.Context) (R, error)) error {
-	c := p.door.core
-	if err := c.reserve(ctx); err != nil {
-		return p.door.tally(err)
-	}
+func (f *Future[R]) queue(ctx context.Context, o *office, fn func(context.Context) (R, error)) error {
 	var stop func() bool
 	var submitted prim.Mutex // held until stop is set
-	submitted.Lock()
-	defer submitted.Unlock()
-	ticket := c.enqueueTicket(func() {
+	task := o.seal(func() {
 		submitted.Lock()
 		stop()
-		f.run(ctx, p, fn)
+		f.run(ctx, o, fn)
 	})
+	if err := o.reserve(ctx); err != nil {
+		return o.tally(err)
+	}
+	submitted.Lock()
+	defer submitted.Unlock()
+	o.core.procs.count(1)
+	ticket := o.core.enqueueTicket(task)
 	stop = context.AfterFunc(ctx, func() {
-		if c.revoke(ticket) {
+		if o.revoke(ticket) {
 			f.fail(ctx.Err())
 		}
 	})
@@ -80,11 +83,12 @@ func (f *Future[R]) fail(err error) {
 	close(f.done)
 }
 
-func (f *Future[R]) run(ctx context.Context, p *Pool, fn func(context.Context) (R, error)) {
+func (f *Future[R]) run(ctx context.Context, o *office, fn func(context.Context) (R, error)) {
 	defer func() {
 		if value := recover(); value != nil {
 			f.err = capture(value)
-			p.door.core.counts.panicked.Add(1)
+			o.core.counts.panicked.Add(1)
+			o.sub.countPanic()
 		}
 		close(f.done)
 	}()

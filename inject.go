@@ -1,6 +1,10 @@
 package forage
 
-import "github.com/forage/forage/internal/prim"
+import (
+	"slices"
+
+	"github.com/forage/forage/internal/prim"
+)
 
 // A batch is up to half a deque of tasks on their way through the shared queues.
 type batch[T any] struct {
@@ -73,6 +77,27 @@ func (q *injectQueue[T]) revoke(ticket *batch[T]) bool {
 	q.unlink(ticket)
 	q.len.Add(-1)
 	return true
+}
+
+func (q *injectQueue[T]) sweep(most, first int, match func(T) bool) (removed int) {
+	var emptied *batch[T]
+	q.mu.Lock()
+	for b := q.head; b != nil && removed < most && first > 0; b = b.next {
+		queued := b.tasks[b.taken:]
+		others := slices.DeleteFunc(queued, match)
+		b.tasks = b.tasks[:b.taken+len(others)]
+		first, removed = first-len(queued), removed+len(queued)-len(others)
+		if len(others) == 0 {
+			q.unlink(b)
+			emptied = b
+		}
+	}
+	q.len.Add(int64(-removed))
+	q.mu.Unlock()
+	if emptied != nil {
+		q.recycle(emptied) // Seldom is there more than one.
+	}
+	return removed
 }
 
 // popAndUnlock takes one of so many sharers' part of the queue, at most limit

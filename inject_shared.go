@@ -43,6 +43,15 @@ func (s *shared[T]) addTicket(ticket *batch[T]) { s.inject.link(ticket) }
 // revoke takes back a ticket and reports true, unless a worker has it.
 func (s *shared[T]) revoke(ticket *batch[T]) bool { return s.inject.revoke(ticket) }
 
+// sweep removes up to most tasks that match from the first so many of the inject
+// queue, and says how many. match must not block.
+func (s *shared[T]) sweep(most, first int, match func(T) bool) int {
+	if s.inject.len.Load() == 0 {
+		return 0
+	}
+	return s.inject.sweep(most, first, match)
+}
+
 // spill takes half of this P's deque if it is full, and reports whether it did.
 func (s *shared[T]) spill() bool {
 	b := s.inject.newBatch()

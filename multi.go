@@ -31,7 +31,7 @@ type multi struct {
 // maxMembers is far more than there are CPUs to relieve, and takes some 500 MB.
 const maxMembers = 1 << 18
 
-func newRouter[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options []Option) (*router[T], error) {
+func newRouter[T any](size int, lbs LoadBalancingStrategy, newMember func() (door[T], controls, error)) (*router[T], error) {
 	if size <= 0 || size > maxMembers {
 		return nil, ErrInvalidMultiPoolSize
 	}
@@ -40,7 +40,7 @@ func newRouter[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrate
 	}
 	r := &router[T]{strategy: lbs}
 	for range size {
-		d, member, err := newDoor(sizePerPool, fn, options)
+		d, member, err := newMember()
 		if err != nil {
 			return nil, err
 		}

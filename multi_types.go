@@ -26,7 +26,13 @@ type MultiPool struct {
 // NewMultiPool returns a multi-pool of size members, each a pool of sizePerPool
 // with the given options. It has at most 262,144 members.
 func NewMultiPool(size, sizePerPool int, lbs LoadBalancingStrategy, options ...Option) (*MultiPool, error) {
-	r, err := newRouter(size, sizePerPool, call, lbs, options)
+	r, err := newRouter(size, lbs, func() (door[func()], controls, error) {
+		p, err := NewPool(sizePerPool, options...)
+		if err != nil {
+			return door[func()]{}, controls{}, err
+		}
+		return p.door, p.controls, nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +47,7 @@ type MultiPoolWithFunc struct {
 
 // NewMultiPoolWithFunc is like [NewMultiPool], for members that call fn.
 func NewMultiPoolWithFunc(size, sizePerPool int, fn func(any), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFunc, error) {
-	r, err := newRouter(size, sizePerPool, fn, lbs, options)
+	r, err := newRouter(size, lbs, func() (door[any], controls, error) { return newFuncDoor(sizePerPool, fn, options) })
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +62,7 @@ type MultiPoolWithFuncGeneric[T any] struct {
 
 // NewMultiPoolWithFuncGeneric is like [NewMultiPool], for members that call fn.
 func NewMultiPoolWithFuncGeneric[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFuncGeneric[T], error) {
-	r, err := newRouter(size, sizePerPool, fn, lbs, options)
+	r, err := newRouter(size, lbs, func() (door[T], controls, error) { return newFuncDoor(sizePerPool, fn, options) })
 	if err != nil {
 		return nil, err
 	}

@@ -67,14 +67,20 @@ type Options struct {
 	// DisablePurge keeps idle workers until the pool is released.
 	DisablePurge bool
 
-	backlog int
-	private //lint:ignore U1000 hook.Of reaches it through its method
+	backlog      int
+	shedding     shedding
+	priority     int
+	timings      bool
+	name         string
+	callerLabels bool
+	private      //lint:ignore U1000 hook.Of reaches it through its method
 }
 
 //lint:ignore U1000 the alias keeps the embedded field unexported
 type private = hook.Carrier
 
-// WithOptions replaces all earlier options, [WithBacklog] included.
+// WithOptions replaces all earlier options, forage's own included. A sub-pool keeps
+// its parent's shedding and timings.
 func WithOptions(options Options) Option {
 	return func(opts *Options) { *opts = options }
 }
@@ -116,8 +122,9 @@ func WithDisablePurge(disable bool) Option {
 
 // WithBacklog lets n more tasks queue once size tasks are running, so that the
 // pool is full at size+n. Queued tasks still run after Release. A pool of one
-// runs them in order; a larger pool in no particular order. Memory follows what
-// is queued, not n. An unlimited pool has no use for a backlog and ignores it.
+// runs them in order. A larger pool starts them in order too, except while tasks
+// take a few microseconds or less, and for half a millisecond after. Memory follows
+// what is queued, not n. An unlimited pool has no use for a backlog and ignores it.
 //
 // A queued task does wait for others to end, so tasks that wait for each other
 // need a pool without a backlog. A negative n is [ErrInvalidBacklog].
@@ -125,42 +132,43 @@ func WithBacklog(n int) Option {
 	return func(opts *Options) { opts.backlog = n }
 }
 
-// resolve applies options, checks them against size and fills in the defaults.
-// As in ants, the pool goes on reading the very Options that they were given.
-func resolve(size int, options []Option) (*Options, error) {
-	o := new(Options)
-	for _, option := range options {
-		option(o)
+// WithShedding keeps an overloaded pool useful. Once its line of blocked callers
+// has not been empty for an interval, the newest is served first, and those who
+// have waited for target get [ErrPoolOverload]. A line that empties in time is
+// served in order, and nobody in it is refused. Zeros mean 5 ms and 100 ms.
+//
+// Only blocked callers are shed, never an accepted task. So a backlog is waited
+// out in full, and shedding begins behind it: keep it short, or have none.
+func WithShedding(target, interval time.Duration) Option {
+	return func(opts *Options) {
+		opts.shedding = shedding{true, cmp.Or(target, 5*time.Millisecond), cmp.Or(interval, 100*time.Millisecond)}
 	}
-	switch {
-	case o.ExpiryDuration < 0 && !o.DisablePurge:
-		return nil, ErrInvalidPoolExpiry
-	case o.PreAlloc && size <= 0:
-		return nil, ErrInvalidPreAllocSize
-	case o.backlog < 0:
-		return nil, ErrInvalidBacklog
-	}
-	o.ExpiryDuration, o.Logger = o.expiry(), o.logger()
-	if size <= 0 {
-		o.backlog = 0
-	}
-	return o, nil
 }
 
-// letsWait reports whether a submitter may wait where so many do already.
-func (o *Options) letsWait(waiting int64) bool {
-	return !o.Nonblocking && (o.MaxBlockingTasks == 0 || waiting < int64(o.MaxBlockingTasks))
+// WithPriority ranks a sub-pool among those of its parent, whose own callers have
+// the default, 0. A freed slot goes to the highest that is waiting, and equals
+// share. It is strict: a lower one starves for as long as a higher one waits.
+func WithPriority(n int) Option {
+	return func(opts *Options) { opts.priority = n }
 }
 
-// expiry and logger put the defaults back, which a later change may have removed.
-
-func (o *Options) expiry() time.Duration {
-	return cmp.Or(max(o.ExpiryDuration, 0), DefaultCleanIntervalTime)
+// WithTimings makes the pool time how long each task waits and runs, for [Stats]
+// and [Pool.Longest]. That costs an allocation for each task. The sub-pools of a
+// pool with timings have them too.
+func WithTimings(on bool) Option {
+	return func(opts *Options) { opts.timings = on }
 }
 
-func (o *Options) logger() Logger {
-	if o.Logger == nil {
-		return defaultLogger
-	}
-	return o.Logger
+// WithName names the pool in [Stats] and in the log of a panic, and gives its
+// workers the profiler label forage.pool. A worker has a sub-pool's name while it
+// runs one of that sub-pool's tasks.
+func WithName(name string) Option {
+	return func(opts *Options) { opts.name = name }
+}
+
+// WithCallerLabels runs each task under the runtime/pprof labels of the goroutine
+// that submitted it, instead of its worker's. That costs an allocation for each
+// task. It does nothing under -tags purego, where labels cannot be read.
+func WithCallerLabels(on bool) Option {
+	return func(opts *Options) { opts.callerLabels = on }
 }

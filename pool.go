@@ -7,18 +7,37 @@ import "context"
 // a copy refers to the same pool.
 type Pool struct {
 	controls
+	shelf
 	door door[func()]
 }
+
+// A shelf keeps extensions deep; see controls.
+type shelf struct{ extensions }
+
+// extensions has the methods that no other pool type has.
+type extensions struct{ office *office }
 
 // NewPool returns a pool that runs at most size tasks at once, or any number if
 // size is zero or less. It starts no goroutine.
 func NewPool(size int, options ...Option) (*Pool, error) {
-	d, c, err := newDoor(size, call, options)
+	opts, err := resolve(size, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{c, d}, nil
+	c := newCore(size, call, opts)
+	return newPool(newOffice(c), c), nil
 }
+
+func newPool(o *office, life lifecycle) *Pool {
+	p := &Pool{controls{additions{life}}, shelf{extensions{o}}, door[func()]{office: o}}
+	if o.plain {
+		p.door.core = o.core
+	}
+	return p
+}
+
+// made reports whether p came from NewPool or Sub.
+func (p *Pool) made() bool { return p != nil && p.office != nil }
 
 func call(task func()) {
 	if task != nil {
@@ -34,7 +53,7 @@ func call(task func()) {
 // A task that submits to its own full pool waits like any other caller, and if
 // all tasks do so they wait forever. See [Pool.TrySubmit] and [Join].
 func (p *Pool) Submit(task func()) error {
-	if p.door.core.offer(task) {
+	if c := p.door.core; c != nil && c.offer(task) {
 		return nil
 	}
 	return p.door.submitSlow(task)

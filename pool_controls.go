@@ -11,6 +11,7 @@ type lifecycle interface {
 	running() int
 	waiting() int
 	stats() Stats
+	ages() []age
 	tune(size int)
 
 	// An epoch names one closure of the pool, which lasts until a Reboot.

@@ -1,44 +1,103 @@
 package forage
 
-import "context"
+import (
+	"context"
 
-// A door is how every pool type submits tasks of type T. Its methods leave the
-// counting of a failure to tally, for a multi-pool may try a second door.
+	"github.com/forage/forage/internal/prim"
+)
+
+// A door is how every pool type submits tasks of type T: straight to a core of T,
+// or else as functions, through an office. Its methods leave the counting of a
+// failure to tally, for a multi-pool may try a second door.
 type door[T any] struct {
-	core *core[T]
+	core   *core[T] // nil if tasks need envelopes
+	office *office
+	fn     func(T) // what a function pool with an office calls
 }
 
-func newDoor[T any](size int, fn func(T), options []Option) (door[T], controls, error) {
-	c, err := newCore(size, fn, options)
-	return door[T]{core: c}, controls{additions{c}}, err
+// newFuncDoor makes a pool that calls fn.
+func newFuncDoor[T any](size int, fn func(T), options []Option) (door[T], controls, error) {
+	if fn == nil {
+		return door[T]{}, controls{}, ErrLackPoolFunc
+	}
+	opts, err := resolve(size, options)
+	if err != nil {
+		return door[T]{}, controls{}, err
+	}
+	if opts.seals() {
+		c := newCore(size, call, opts)
+		return door[T]{office: newOffice(c), fn: fn}, controls{additions{c}}, nil
+	}
+	c := newCore(size, fn, opts)
+	return door[T]{core: c}, controls{additions{c}}, nil
+}
+
+// seal returns what the office is to queue for task.
+func (d *door[T]) seal(task T) func() {
+	fn := d.fn
+	if fn == nil {
+		return d.office.seal(any(task).(func()))
+	}
+	return d.office.stamp(func() { fn(task) }, prim.CodeOf(fn)).sealed()
 }
 
 // submit submits one task.
 func (d *door[T]) submit(ctx context.Context, task T, mayWait bool) error {
-	if err := ctxErr(ctx); err != nil {
+	switch err := ctxErr(ctx); {
+	case err != nil:
 		return err
-	}
-	if d.core.offer(task) {
+	case d.core == nil:
+		return d.office.submit(ctx, d.seal(task), mayWait)
+	case d.core.offer(task):
 		return nil
 	}
 	return d.core.submit(ctx, task, mayWait)
 }
 
-// submitSlow is Submit or Invoke once offer has failed.
+// submitSlow is Submit or Invoke once offer has failed, or was not for this door.
 func (d *door[T]) submitSlow(task T) error {
-	return d.tally(d.core.submit(context.Background(), task, true))
+	if d.core == nil {
+		return d.office.tally(d.office.submit(context.Background(), d.seal(task), true))
+	}
+	return d.core.counts.tally(d.core.submit(context.Background(), task, true))
 }
 
 func (d *door[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
-	return d.core.submitBatch(ctx, tasks)
-}
-
-// tally counts a failed submission, and returns its error.
-func (d *door[T]) tally(err error) error {
-	if err != nil {
-		d.core.counts.rejected.Add(1)
+	if d.core != nil {
+		return d.core.submitBatch(ctx, tasks)
 	}
-	return err
+	sealed := make([]func(), len(tasks)) // all now, for their wait begins with the call
+	for i, task := range tasks {
+		sealed[i] = d.seal(task)
+	}
+	if d.office.sub == nil {
+		return d.office.core.submitBatch(ctx, sealed)
+	}
+	for i := range sealed {
+		if err = ctxErr(ctx); err == nil {
+			err = d.office.submit(ctx, take(&sealed[i]), true)
+		}
+		if err != nil {
+			return i, err
+		}
+	}
+	return len(tasks), nil
 }
 
-func (d *door[T]) inFlight() int64 { return d.core.inFlight() }
+// tally counts a failed submission, and returns the error for its caller.
+func (d *door[T]) tally(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case d.core == nil:
+		return d.office.tally(err)
+	}
+	return d.core.counts.tally(err)
+}
+
+func (d *door[T]) inFlight() int64 {
+	if d.core == nil {
+		return d.office.core.inFlight()
+	}
+	return d.core.inFlight()
+}

@@ -11,7 +11,7 @@ type PoolWithFunc struct {
 // NewPoolWithFunc returns a pool that runs at most size calls of pf at once, or
 // any number if size is zero or less.
 func NewPoolWithFunc(size int, pf func(any), options ...Option) (*PoolWithFunc, error) {
-	d, c, err := newDoor(size, pf, options)
+	d, c, err := newFuncDoor(size, pf, options)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ type PoolWithFuncGeneric[T any] struct {
 // NewPoolWithFuncGeneric returns a pool that runs at most size calls of pf at
 // once, or any number if size is zero or less.
 func NewPoolWithFuncGeneric[T any](size int, pf func(T), options ...Option) (*PoolWithFuncGeneric[T], error) {
-	d, c, err := newDoor(size, pf, options)
+	d, c, err := newFuncDoor(size, pf, options)
 	if err != nil {
 		return nil, err
 	}

@@ -138,6 +138,28 @@ func (c *crew) resign(must bool) bool {
 	return must
 }
 
+// seat makes a caller of Do count as a worker of a capped crew, in a sleeper's
+// place if need be. It reports false if all are awake.
+func (c *crew) seat() bool {
+	c.mu.Lock()
+	evicted := max(c.workers.Load()+1-c.size.Load(), 0)
+	if evicted > int64(len(c.sleepers)) {
+		c.mu.Unlock()
+		return false
+	}
+	c.workers.Add(1)
+	c.dismissAndUnlock(int(evicted))
+	return true
+}
+
+// unseat ends what seat or a worker's leaving began. The caller must recheck.
+func (c *crew) unseat() {
+	c.mu.Lock()
+	c.workers.Add(-1)
+	c.markCrowded()
+	c.mu.Unlock()
+}
+
 // left is the last act of each of the pool's goroutines.
 func (c *crew) left() {
 	c.leaving.Add(-1)

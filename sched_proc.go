@@ -2,6 +2,7 @@ package forage
 
 import (
 	"slices"
+	"time"
 
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
@@ -25,6 +26,12 @@ type proc[T any] struct {
 	suspect     *proc[T]
 	suspectDone uint64 // suspect.completed when last seen
 
+	calls  uint          // of Do that have ended here
+	called time.Duration // when relinquish last read the clock
+
+	times prim.Pointer[times] // nil without timings
+	dials []*dial             // spare
+
 	// Tasks moved, for Stats. They change once for each batch.
 	stolen, injected, overflowed prim.Uint64
 
@@ -36,6 +43,13 @@ func (p *proc[T]) unpin() {
 		p.owners.Add(1)
 	}
 	prim.Unpin(p.id)
+}
+
+// count counts n tasks that are not pushed on the deque, and so must not be taken
+// for the newest there. Only p's owner may call it.
+func (p *proc[T]) count(n int) {
+	p.submitted.Add(uint64(n))
+	p.mark += uint64(n)
 }
 
 // stealFrom is deque.steal, counted. Only p's owner may call it.
@@ -110,12 +124,10 @@ func (s *procs[T]) add(id int) *proc[T] {
 	}
 }
 
-// count counts n tasks that are not pushed on a deque, and so must not be taken
-// for the newest there.
+// count is proc.count on the caller's P.
 func (s *procs[T]) count(n int) {
 	p := s.pin()
-	p.submitted.Add(uint64(n))
-	p.mark += uint64(n)
+	p.count(n)
 	p.unpin()
 }
 

@@ -6,6 +6,7 @@ import "github.com/forage/forage/internal/prim"
 // reports false once the worker has resigned.
 func (w *worker[T]) find() (task T, ok bool) {
 	c := w.pool
+	w.ended = 0
 	lingered := !w.searching && !c.settings.LockedThreads && w.dry(&c.clock)
 	if lingered {
 		c.settle()

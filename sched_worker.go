@@ -3,7 +3,10 @@ package forage
 import (
 	"cmp"
 	"runtime/debug"
+	"runtime/pprof"
+	"time"
 
+	"github.com/forage/forage/internal/cycles"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -13,6 +16,10 @@ type worker[T any] struct {
 	sleeper   *sleeper // made when it first parks
 	searching bool     // it is counted as a searcher
 	linger
+
+	opened  *envelope     // that of the running task, if it has one
+	ended   time.Duration // when the last task did, if the next may count from there; else 0
+	endedBy *cycles.Clock
 }
 
 // work is the life of a worker, which begins as a searcher.
@@ -20,6 +27,9 @@ func (c *core[T]) work() {
 	defer c.crew.left()
 	if enter := c.settings.Enter; enter != nil {
 		defer enter()()
+	}
+	if c.opts.name != "" || c.opts.callerLabels {
+		pprof.SetGoroutineLabels(c.labels)
 	}
 	w, resigned := worker[T]{pool: c, searching: true}, false
 	defer func() {
@@ -34,8 +44,18 @@ func (c *core[T]) work() {
 		if c.crew.crowded.Load() && w.giveUp(task) {
 			break
 		}
-		c.fn(task)
-		if task, ok = w.next(); !ok {
+		var e *envelope
+		if c.sealed.Load() {
+			e = envelopeOf(task)
+		}
+		if e == nil {
+			c.fn(task)
+			w.ended = 0
+			task, ok = w.next()
+		} else if task, ok, resigned = w.open(e); resigned {
+			return
+		}
+		if !ok {
 			task, ok = w.find()
 		}
 	}
@@ -63,14 +83,14 @@ func (w *worker[T]) next() (task T, ok bool) {
 	p.mark, p.lifo = submitted, lifo
 	task, ok = p.pop(true, lifo > 0)
 	p.unpin()
-	switch {
-	case !c.gate.wanted.Load():
-	case ok || c.backlog.places > 0:
+	if !c.gate.wanted.Load() {
+		return task, ok
+	}
+	w.ended = 0
+	if ok || c.backlog.places > 0 {
 		c.gate.serveFrom(p)
-	default:
-		if task, ok = c.gate.handOff(p); ok {
-			c.waker.recheck() // A queued task may have been counting on this worker.
-		}
+	} else if task, ok = c.gate.handOff(p); ok {
+		c.waker.recheck() // A queued task may have been counting on this worker.
 	}
 	return task, ok
 }
@@ -81,6 +101,7 @@ func (w *worker[T]) next() (task T, ok bool) {
 func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	c := w.pool
 	p.finish()
+	w.ended = 0
 	budget := yieldAfter
 	if c.settings.LockedThreads {
 		budget = yieldAfterLocked
@@ -154,19 +175,33 @@ func (w *worker[T]) giveUp(task T) bool {
 // abandon cleans up after a task that panicked with value, or called Goexit if
 // that is nil. It runs above the task's frames, and then the goroutine ends.
 func (w *worker[T]) abandon(value any) {
-	c := w.pool
+	c, opts := w.pool, w.pool.opts
+	var s *sub
+	if e := w.opened; e != nil {
+		if s, opts = e.office.sub, e.office.line.opts; e.dial != nil {
+			e.stop()
+		}
+	}
 	if value != nil {
 		c.counts.panicked.Add(1)
+		s.countPanic()
 	}
 	c.crew.resign(true)
+	if s != nil {
+		s.free()
+		defer s.complete()
+	}
 	c.finish()
+	s.settle() // Reboot does not wait for the handler.
 	c.waker.recheck()
 
 	switch {
 	case value == nil:
-	case c.opts.PanicHandler != nil:
-		c.opts.PanicHandler(value)
+	case opts.PanicHandler != nil:
+		opts.PanicHandler(value)
+	case opts.name != "":
+		opts.logger().Printf("worker exits from panic: %v [pool %q]\n%s\n", value, opts.name, debug.Stack())
 	default:
-		c.opts.logger().Printf("worker exits from panic: %v\n%s\n", value, debug.Stack())
+		opts.logger().Printf("worker exits from panic: %v\n%s\n", value, debug.Stack())
 	}
 }

@@ -28,11 +28,12 @@ func oneP(t *testing.T) {
 // and so would this one outside a bubble, unless its tasks were short.
 func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
 	oneP(t)
-	c, err := newCore(1, fn, []Option{
+	d, _, err := newFuncDoor(1, fn, []Option{
 		WithBacklog(1 << 20),
 		func(o *Options) { hook.Of(o).FixedInterval = interval },
 	})
 	require.NoError(t, err)
+	c := d.core
 	c.backlog.ordered.Store(false)
 	c.trust.Renew(c.clock.Now())
 	t.Cleanup(func() { require.NoError(t, c.controls().ReleaseContext(context.Background())) })

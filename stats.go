@@ -2,6 +2,7 @@ package forage
 
 import (
 	"slices"
+	"time"
 
 	"github.com/forage/forage/internal/prim"
 )
@@ -12,7 +13,9 @@ import (
 // tasks, call Wait. The counts go on across Reboot, and include the requests for
 // help that Join and For submit.
 type Stats struct {
-	Busy    int // workers that are running a task or looking for one
+	Name string // see WithName
+
+	Busy    int // workers that are running a task or looking for one, and calls of Do
 	Idle    int // workers that are parked
 	Queued  int // tasks accepted and not yet started
 	Waiting int // submitters blocked on a full pool
@@ -21,6 +24,17 @@ type Stats struct {
 	Completed uint64 // tasks that have ended, in whatever way
 	Rejected  uint64 // calls to submit that returned an error
 	Panicked  uint64 // tasks that panicked
+
+	// Rejected, by reason.
+	RejectedFull      uint64 // the pool was full, and the caller might not wait
+	RejectedShed      uint64 // see WithShedding
+	RejectedClosed    uint64 // the pool was released
+	RejectedCancelled uint64 // the caller's context was done
+
+	// These stay zero without WithTimings.
+	WaitTime Histogram     // of tasks that have started, from the call to the start
+	RunTime  Histogram     // of tasks that have ended
+	Oldest   time.Duration // how long the oldest running task has run
 
 	Procs []ProcStats // each P that has used the pool, by ID
 }
@@ -38,18 +52,56 @@ type ProcStats struct {
 
 // counts are the counters that no P keeps. Anyone adds to them.
 type counts struct {
-	rejected, panicked prim.Uint64
+	full, shed, closed, cancelled, panicked prim.Uint64
+}
+
+// tally counts a submission if it failed, and returns the error for its caller.
+func (n *counts) tally(err error) error {
+	switch err {
+	case nil:
+	case ErrPoolOverload:
+		n.full.Add(1)
+	case errShed:
+		n.shed.Add(1)
+		return ErrPoolOverload
+	case ErrPoolClosed:
+		n.closed.Add(1)
+	default:
+		n.cancelled.Add(1)
+	}
+	return err
+}
+
+// statsOf returns what a pool and a sub-pool know alike.
+func statsOf(life lifecycle, opts *Options, n *counts) Stats {
+	s := Stats{
+		Name:              opts.name,
+		Waiting:           life.waiting(),
+		Panicked:          n.panicked.Load(),
+		RejectedFull:      n.full.Load(),
+		RejectedShed:      n.shed.Load(),
+		RejectedClosed:    n.closed.Load(),
+		RejectedCancelled: n.cancelled.Load(),
+	}
+	s.Rejected = s.RejectedFull + s.RejectedShed + s.RejectedClosed + s.RejectedCancelled
+	for _, a := range life.ages() {
+		s.Oldest = max(s.Oldest, a.Duration)
+	}
+	return s
+}
+
+func (s *sub) stats() Stats {
+	t := statsOf(s, s.opts, &s.counts)
+	t.Busy, t.Completed, t.Submitted = s.running(), s.completed.Load(), s.submitted.Load()
+	if s.times != nil {
+		s.times.times.Load().addTo(&t)
+	}
+	return t
 }
 
 func (c *core[T]) stats() Stats {
-	s := Stats{
-		Idle:     int(c.crew.asleep()),
-		Queued:   c.shared.len(),
-		Waiting:  c.waiting(),
-		Rejected: c.counts.rejected.Load(),
-		Panicked: c.counts.panicked.Load(),
-	}
-	s.Busy = max(int(c.crew.workers.Load())-s.Idle, 0)
+	s := statsOf(c, c.opts, &c.counts)
+	s.Idle, s.Queued = int(c.crew.asleep()), c.shared.len()
 	for _, p := range c.procs.table.Load().byID {
 		if p == nil {
 			continue
@@ -63,6 +115,7 @@ func (c *core[T]) stats() Stats {
 			Depth:      p.load().len(),
 			Interval:   int(p.interval.Load()),
 		}
+		p.times.Load().addTo(&s)
 		s.Completed += ps.Run
 		s.Queued += ps.Depth
 		s.Procs = append(s.Procs, ps)
@@ -70,11 +123,14 @@ func (c *core[T]) stats() Stats {
 	for _, p := range c.procs.scan() { // last, so that it is never below Completed
 		s.Submitted += p.submitted.Load()
 	}
+	// Callers of Do are in no queue and, without a backlog, are no workers.
+	s.Busy = max(int(c.crew.workers.Load())-s.Idle, int(c.crew.startable(c.inFlight()-int64(s.Queued))), 0)
 	return s
 }
 
 // add makes s the sum of s and t. A P's Interval is the shortest of the two.
 func (s *Stats) add(t Stats) {
+	s.Name = t.Name
 	s.Busy += t.Busy
 	s.Idle += t.Idle
 	s.Queued += t.Queued
@@ -83,6 +139,13 @@ func (s *Stats) add(t Stats) {
 	s.Completed += t.Completed
 	s.Rejected += t.Rejected
 	s.Panicked += t.Panicked
+	s.RejectedFull += t.RejectedFull
+	s.RejectedShed += t.RejectedShed
+	s.RejectedClosed += t.RejectedClosed
+	s.RejectedCancelled += t.RejectedCancelled
+	s.WaitTime.add(t.WaitTime)
+	s.RunTime.add(t.RunTime)
+	s.Oldest = max(s.Oldest, t.Oldest)
 	for _, q := range t.Procs {
 		i, found := slices.BinarySearchFunc(s.Procs, q.ID, func(p ProcStats, id int) int { return p.ID - id })
 		if !found {

@@ -48,6 +48,9 @@ const (
 	// still known to be short. That bounds how many long ones can cut the queue.
 	doubtEvery = 16
 
+	// A proc keeps at most spareDials for timed tasks to come (timings).
+	spareDials = 64
+
 	// A proc is granted at most grantCap permits at a time (tree).
 	grantCap = 4096
 

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -48,7 +49,7 @@ func (g *Group) pool() *forage.Pool {
 func (g *Group) submit(ctx context.Context, p *forage.Pool, f func() error) error {
 	labels := prim.MyLabels()
 	prim.Labels{}.Wear() // A worker that p starts now would keep them.
-	err := p.SubmitContext(ctx, g.poolTask(task{f, labels}))
+	err := hook.As(p, f).SubmitContext(ctx, g.poolTask(task{f, labels}))
 	labels.Wear()
 	if err != nil {
 		g.fail(err)
@@ -61,7 +62,7 @@ func (g *Group) submit(ctx context.Context, p *forage.Pool, f func() error) erro
 func (g *Group) trySubmit(p *forage.Pool, f func() error) bool {
 	labels := prim.MyLabels()
 	prim.Labels{}.Wear()
-	err := p.TrySubmit(g.poolTask(task{f, labels}))
+	err := hook.As(p, f).TrySubmit(g.poolTask(task{f, labels}))
 	labels.Wear()
 	if err == nil {
 		return true

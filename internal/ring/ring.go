@@ -3,6 +3,8 @@
 // made, so that they can be reused.
 package ring
 
+import "iter"
+
 // A Node is a place in at most one List.
 type Node[V any] struct {
 	prev, next *Node[V] // nil unless it is listed
@@ -55,4 +57,20 @@ func (l *List[V]) Pop() *Node[V] {
 		l.Remove(n)
 	}
 	return n
+}
+
+// Nodes yields each node, the oldest first. The list must not change meanwhile.
+func (l *List[V]) Nodes() iter.Seq[*Node[V]] {
+	return func(yield func(*Node[V]) bool) {
+		for n := l.front; n != nil && yield(n) && n.next != l.front; n = n.next {
+		}
+	}
+}
+
+// Values returns a copy of the values, the oldest first.
+func (l *List[V]) Values() (values []V) {
+	for n := range l.Nodes() {
+		values = append(values, n.Value)
+	}
+	return values
 }

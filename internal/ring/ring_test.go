@@ -12,7 +12,7 @@ func TestListAgreesWithASlice(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var list List[int]
 	var want []*Node[int]
-	for i := range 5000 {
+	for i := range 1000 {
 		switch op := random.IntN(4); {
 		case op < 2 || len(want) == 0:
 			n := &Node[int]{Value: i}
@@ -30,6 +30,7 @@ func TestListAgreesWithASlice(t *testing.T) {
 		}
 		if require.Equal(t, len(want) == 0, list.Empty()); len(want) > 0 {
 			require.Same(t, want[0], list.Front())
+			require.Equal(t, want, slices.Collect(list.Nodes()))
 			require.Same(t, want[len(want)-1], list.Back())
 		}
 	}

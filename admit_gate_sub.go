@@ -1,0 +1,65 @@
+package forage
+
+// admitSub is admit for the sub-pool whose line is l. The caller has reserved a
+// slot of each sub below stop, which it now gives up to the gate.
+func (g *gate[T]) admitSub(l *line[T], stop *tenant, n int, r request[T], mayWait bool) (paid int, w *waiter[T], err error) {
+	var served waiters[T]
+	g.mu.Lock()
+	closed := g.closed.Load() || l.closed()
+	for !closed && stop.isRoot() && g.draw(1, &served) == 1 {
+		l.occupy()
+		if paid++; paid == n {
+			stop = &l.tenant
+			break
+		}
+		stop = l.reserve()
+	}
+	l.add(-1, stop)
+	l.review()
+	switch {
+	case closed:
+		err = ErrPoolClosed
+	case paid == 0:
+		// Even a caller that may not wait stands in line for this moment, so that
+		// the line says whether it would be next.
+		mayWait = mayWait && l.lets(r)
+		w = g.enlist(l, r)
+	}
+	g.serve(&served)
+	if w != nil && !mayWait && !g.insist(w, &served) {
+		w, err = nil, ErrPoolOverload
+	}
+	g.mu.Unlock()
+	g.dispatch(served)
+	return paid, w, err
+}
+
+// insist reports whether w has been served or can be at once. If not, it takes w
+// out of its line for good. The caller holds mu, and has called serve.
+func (g *gate[T]) insist(w *waiter[T], served *waiters[T]) bool {
+	if w.line != nil && g.next() != nil {
+		g.permits.shut() // as for any refusal
+		g.serveAll(served)
+	}
+	if w.line == nil {
+		return true
+	}
+	w.line.leave(w)
+	g.serve(served)
+	g.recycle(w)
+	return false
+}
+
+// vacated is told that a slot of l has been freed while someone waited for it.
+func (g *gate[T]) vacated(l *line[T]) {
+	g.mu.Lock()
+	l.review()
+	g.serveAndUnlock(waiters[T]{})
+}
+
+// owe queues a sequel as soon as it is its turn.
+func (g *gate[T]) owe(l *line[T], task T) {
+	g.mu.Lock()
+	g.enlist(l, request[T]{task, sequel})
+	g.serveAndUnlock(waiters[T]{})
+}

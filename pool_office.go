@@ -1,0 +1,152 @@
+package forage
+
+import (
+	"context"
+	"runtime/pprof"
+
+	"github.com/forage/forage/internal/cycles"
+	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
+)
+
+// An office submits functions for one Pool, which may be a sub-pool. If there is
+// more to do around a task than to call it, the office puts it in an envelope.
+// It never changes.
+type office struct {
+	core  *core[func()]
+	sub   *sub          // nil at the root
+	line  *line[func()] // the sub's, or the root's
+	plain bool          // tasks need no envelope
+
+	watch  *cycles.Clock   // nil unless it has timings
+	name   *hook.Name      // whose code its tasks run, if not their own
+	labels context.Context // its tasks', if those are not the workers'
+}
+
+func newOffice(c *core[func()]) *office {
+	o := &office{core: c, line: &c.gate.line, plain: !c.opts.seals()}
+	o.equip()
+	return o
+}
+
+// branch returns the office of a new sub of o's pool.
+func (o *office) branch(s *sub) *office {
+	b := &office{core: o.core, sub: s, line: &s.line, watch: o.watch, labels: o.labels}
+	if s.opts.name != o.line.opts.name {
+		b.labels = nameLabel(s.opts.name)
+	}
+	if s.opts.timings {
+		s.times = new(subTimes)
+	}
+	b.equip()
+	return b
+}
+
+func (o *office) equip() {
+	if o.watch == nil && o.line.opts.timings {
+		watch := cycles.New()
+		o.watch = &watch
+	}
+	if !o.plain && !o.core.sealed.Load() {
+		o.core.sealed.Store(true)
+	}
+}
+
+// nameLabel returns the profiler labels of a pool's goroutines.
+func nameLabel(name string) context.Context {
+	if name == "" {
+		return context.Background()
+	}
+	return pprof.WithLabels(context.Background(), pprof.Labels("forage.pool", name))
+}
+
+func (o *office) isClosed() bool { return o.core.isClosed() || o.line.closed() }
+
+// seal returns what to queue for task.
+func (o *office) seal(task func()) func() {
+	if o.plain {
+		return task
+	}
+	return o.stamp(task, prim.CodeOf(task)).sealed()
+}
+
+// admit is gate.admit for this pool's line.
+func (o *office) admit(n int, r request[func()], mayWait bool) (paid int, w *waiter[func()], err error) {
+	c, s := o.core, o.sub
+	if s == nil {
+		return c.gate.admit(n, r, mayWait)
+	}
+	stop := s.reserve()
+	if n == 1 && stop.isRoot() && c.spend() {
+		s.occupy()
+		return 1, nil, nil
+	}
+	defer s.settle() // What it had reserved may have kept a Wait waiting.
+	return c.gate.admitSub(o.line, stop, n, r, mayWait)
+}
+
+// submit submits what seal has returned.
+func (o *office) submit(ctx context.Context, task func(), mayWait bool) error {
+	if o.sub == nil && o.core.offer(task) {
+		return nil
+	}
+	paid, w, err := o.admit(1, request[func()]{task: task}, mayWait)
+	if paid > 0 {
+		o.core.enqueue(task)
+	}
+	if w != nil {
+		return o.await(ctx, w)
+	}
+	return err
+}
+
+// await is gate.await. A caller that has left a sub's line unserved may have been
+// all that kept a Wait on that sub waiting.
+func (o *office) await(ctx context.Context, w *waiter[func()]) error {
+	err := o.core.gate.await(ctx, w)
+	if err != nil {
+		o.sub.settle()
+	}
+	return err
+}
+
+// reserve waits for a slot, and spends it on nothing yet.
+func (o *office) reserve(ctx context.Context) error {
+	if err := ctxErr(ctx); err != nil || o.sub == nil && o.core.spend() {
+		return err
+	}
+	_, w, err := o.admit(1, request[func()]{kind: borrower}, true)
+	if w != nil {
+		return o.await(ctx, w)
+	}
+	return err
+}
+
+// release ends a task that no worker will. freePermit does the root's part.
+func (o *office) release(freePermit func()) {
+	if o.sub != nil {
+		o.sub.free()
+	}
+	freePermit()
+	o.sub.complete()
+}
+
+// revoke ends a ticket's task unrun and reports true, unless a worker has it.
+func (o *office) revoke(ticket *batch[func()]) bool {
+	revoked := o.core.shared.revoke(ticket)
+	if revoked {
+		o.release(o.core.finish)
+	}
+	return revoked
+}
+
+// tally counts a failed submission, and returns the error for its caller.
+func (o *office) tally(err error) error {
+	if err == nil {
+		return nil
+	}
+	for s := o.sub; s != nil; s = s.up {
+		_ = s.counts.tally(err)
+	}
+	return o.core.counts.tally(err)
+}

@@ -1,0 +1,96 @@
+package forage
+
+import (
+	"runtime/pprof"
+	"time"
+	"unsafe"
+
+	"github.com/forage/forage/internal/prim"
+)
+
+// An envelope is a task with what a worker must do around it: free a sub-pool's
+// slots, time it, or put on labels.
+//
+// It travels in a queue's slot as if it were a func(), so that slots are no wider
+// for it and a pool can hold both. A func value points to a closure, whose first
+// word is the address of its code. An envelope's first word is 0, which tells it
+// from any closure; it is never called.
+type envelope struct {
+	_      uintptr
+	task   func()
+	office *office
+	labels prim.Labels // its submitter's, under WithCallerLabels
+	guest  *guest      // if set there is no task: a caller of Do wants the worker's seat
+	timing
+}
+
+// stamp returns an envelope for task, which runs the given code.
+func (o *office) stamp(task func(), code uintptr) *envelope {
+	e := &envelope{task: task, office: o}
+	if o.line.opts.callerLabels {
+		e.labels = prim.MyLabels()
+	}
+	if o.watch != nil {
+		e.code, e.at = code, o.watch.Now()
+	}
+	return e
+}
+
+func (e *envelope) sealed() func() { return *(*func())(unsafe.Pointer(&e)) }
+
+// envelopeOf returns the envelope that task is, or nil. T must be func(), as it is
+// in any core that is sealed.
+func envelopeOf[T any](task T) *envelope {
+	if p := *(*unsafe.Pointer)(unsafe.Pointer(&task)); p != nil && *(*uintptr)(p) == 0 {
+		return (*envelope)(p)
+	}
+	return nil
+}
+
+// open runs the task in e, and then is like next. If it reports gone, the worker
+// has left its seat to a guest and must end.
+func (w *worker[T]) open(e *envelope) (task T, ok, gone bool) {
+	o := e.office
+	var ended time.Duration
+	if e.guest == nil {
+		ended = w.run(e)
+	} else if !e.guest.decided.Swap(true) {
+		w.pool.crew.leaving.Add(1)
+		e.guest.Unpark()
+		return task, false, true
+	}
+	if o.sub != nil {
+		o.sub.free()
+	}
+	w.ended, w.endedBy = ended, o.watch
+	task, ok = w.next()
+	o.sub.complete()
+	return task, ok, false
+}
+
+// run calls the task in e, and returns when it ended if it was timed.
+func (w *worker[T]) run(e *envelope) (ended time.Duration) {
+	o := e.office
+	callers := prim.HaveLabels && o.line.opts.callerLabels
+	if callers {
+		e.labels.Wear()
+	} else if o.labels != nil {
+		pprof.SetGoroutineLabels(o.labels)
+	}
+	if o.watch != nil {
+		if w.endedBy != o.watch {
+			w.ended = 0
+		}
+		e.start(w.ended)
+	}
+	w.opened = e
+	call(e.task)
+	w.opened = nil
+	if o.watch != nil {
+		ended = e.stop()
+	}
+	if callers || o.labels != nil {
+		pprof.SetGoroutineLabels(w.pool.labels)
+	}
+	return ended
+}
