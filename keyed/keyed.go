@@ -1,0 +1,163 @@
+package keyed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/forage/forage"
+)
+
+// ErrInvalidKey means that a key could never be found again: it is or contains a
+// NaN, or an interface that holds a slice, a map or a function. It is returned
+// wrapped, with the cause.
+var ErrInvalidKey = errors.New("keyed: invalid key")
+
+var errNoPool = errors.New("keyed: queue has no pool: give keyed.New one from forage.NewPool")
+
+// A Queue runs each key's tasks one at a time, in the order they were accepted,
+// each happening before the next. Its methods may be called from any goroutine.
+// It has nothing to close, and never releases its pool.
+type Queue[K comparable] struct {
+	// Written only by New.
+	pool   pool
+	perKey int
+	seed   maphash.Seed
+	epoch  time.Time // turns are timed from it
+	shards []shard[K]
+
+	backlogs sync.Pool // of empty *backlog
+}
+
+// New returns a queue whose tasks run on p, which it may share with other users.
+// At most perKey tasks wait under one key, not counting the one whose turn it is.
+// Zero or less means any number. If p is nil, every submission fails.
+func New[K comparable](p *forage.Pool, perKey int) *Queue[K] {
+	if perKey <= 0 {
+		perKey = math.MaxInt
+	}
+	shards := 1 << bits.Len(uint(min(shardsPerP*runtime.GOMAXPROCS(0), maxShards)-1))
+	q := &Queue[K]{
+		pool:   newPool(p),
+		perKey: perKey,
+		seed:   maphash.MakeSeed(),
+		epoch:  time.Now(),
+		shards: make([]shard[K], shards),
+	}
+	for i := range q.shards {
+		q.shards[i].q = q
+	}
+	return q
+}
+
+// Submit runs task after the key's earlier tasks. The task runs once if the error
+// is nil, even if the pool is released meanwhile, and never otherwise. A nil task
+// does nothing. If a task panics, the pool handles that as for any of its own, and
+// the key carries on, as it does after runtime.Goexit.
+//
+// A key with no unfinished task needs a slot, for which Submit waits or is refused
+// as in [forage.Pool.SubmitContext]. Any other key needs only room under perKey,
+// for which Submit waits whatever the pool's options; callers are served in order.
+// It returns ctx.Err() if ctx is done first, or already. A nil ctx is never done.
+//
+// On a released pool Submit returns [forage.ErrPoolClosed]. A call that is waiting
+// for room under its key by then returns it when the key's next task starts.
+//
+// A task that calls Submit keeps its slot and its key while it waits. So it waits
+// forever if its own key is full, or if it needs a slot and all the pool's tasks
+// do the same. Tasks should use [Queue.TrySubmit].
+func (q *Queue[K]) Submit(ctx context.Context, key K, task func()) error {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return q.submit(ctx, key, task, true)
+}
+
+// TrySubmit is like Submit, but never waits: it returns [forage.ErrPoolOverload]
+// if the key is full, or needs a slot and the pool is full.
+func (q *Queue[K]) TrySubmit(key K, task func()) error {
+	return q.submit(context.Background(), key, task, false)
+}
+
+func (q *Queue[K]) submit(ctx context.Context, key K, task func(), mayWait bool) error {
+	if !q.pool.valid() {
+		return errNoPool
+	}
+	hash, err := q.hash(key)
+	if err != nil {
+		return err
+	}
+	if task == nil {
+		task = func() {}
+	}
+	// The table takes the low bits.
+	s := &q.shards[int(hash>>48)&(len(q.shards)-1)]
+	s.mu.Lock()
+	if l := s.lanes.find(hash, key); l != nil {
+		return s.joinAndUnlock(ctx, l, task, mayWait)
+	}
+	return s.openAndUnlock(ctx, s.newLane(hash, key), task, mayWait)
+}
+
+// hash vets key, so that comparing it later, under a lock, cannot panic.
+func (q *Queue[K]) hash(key K) (hash uint64, err error) {
+	defer func() {
+		if hash == 0 { // Spares nearly every valid key the call.
+			if v := recover(); v != nil {
+				err = fmt.Errorf("%w: %v", ErrInvalidKey, v)
+			}
+		}
+	}()
+	if same := key; key != same {
+		return 0, fmt.Errorf("%w: this %T is not equal to itself, as with NaN", ErrInvalidKey, key)
+	}
+	return maphash.Comparable(q.seed, key), nil
+}
+
+// Wait returns once no task of the queue is waiting or running and no Submit is
+// blocked, or returns ctx.Err() if ctx is done first. A nil ctx is never done. The
+// queue stays usable. While others keep submitting there may be no such moment;
+// from the queue's own tasks there is none.
+//
+// A task leaves the queue a moment before it leaves the pool, and before the panic
+// handler runs. [forage.Pool.Wait] waits for those too.
+func (q *Queue[K]) Wait(ctx context.Context) error {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	for emptied := q.watch(); emptied != nil; emptied = q.watch() {
+		select {
+		case <-emptied:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// watch returns a channel that is closed when some busy shard empties, or nil if
+// none is busy. It keeps the empty ones locked, or a task could submit to a shard
+// that has been passed and end before its own is reached.
+func (q *Queue[K]) watch() <-chan struct{} {
+	for i := range q.shards {
+		s := &q.shards[i]
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.lanes.len > 0 {
+			if s.emptied == nil {
+				s.emptied = make(chan struct{})
+			}
+			return s.emptied
+		}
+	}
+	return nil
+}

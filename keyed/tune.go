@@ -1,0 +1,25 @@
+package keyed
+
+import "time"
+
+// The names in parentheses are rows of bench/keyed.
+const (
+	// Few shards keep their locks in cache, and more keep submitters apart
+	// (keys-100000, submitters-8).
+	shardsPerP = 4
+	maxShards  = 64
+
+	// What a queue keeps for reuse, however many keys it has seen: lanes in all,
+	// and buckets in each shard (keys-100000), and tasks in a backlog's slice (keys-1).
+	keptLanes   = 1024
+	keptBuckets = 256
+	keptTasks   = 4096
+
+	// A key that has given up its slot need not do so again until it has run for
+	// turnTime or run turnTasks, since that costs two goroutine switches (narrow-100).
+	turnTime  = 50 * time.Microsecond
+	turnTasks = 64
+)
+
+// A gap keeps the fields on either side out of each other's cache lines.
+type gap [128]byte
