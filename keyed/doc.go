@@ -4,6 +4,12 @@
 // A key that has tasks takes one slot of the pool, however many they are, and
 // gives it up when others want it. A key that has none takes no memory. Keys never
 // wait for each other except for a slot, so one slow key delays only itself.
+//
+// A key that has given up its slot waits for another among the pool's blocked
+// submitters, and counts as one in Waiting and towards MaxBlockingTasks. But it is
+// never refused: an accepted task runs within the pool's limit even after Release,
+// and the pool's Wait and ReleaseTimeout wait for it. The pool's Stats count a
+// key's turns, not its tasks.
 package keyed
 
 // A key with unfinished tasks has a lane, which one task of the pool, its runner,

@@ -111,10 +111,8 @@ func (q *Queue[K]) submit(ctx context.Context, key K, task func(), mayWait bool)
 // hash vets key, so that comparing it later, under a lock, cannot panic.
 func (q *Queue[K]) hash(key K) (hash uint64, err error) {
 	defer func() {
-		if hash == 0 { // Spares nearly every valid key the call.
-			if v := recover(); v != nil {
-				err = fmt.Errorf("%w: %v", ErrInvalidKey, v)
-			}
+		if v := recover(); v != nil {
+			err = fmt.Errorf("%w: %v", ErrInvalidKey, v)
 		}
 	}()
 	if same := key; key != same {
