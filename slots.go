@@ -28,7 +28,8 @@ func (s slots) Contended() bool {
 
 func (s slots) Requeue(rest func()) {
 	c := s.c
-	if c.trySubmit(rest) == nil {
+	if paid, _, _ := c.admit(1, rest, false); paid > 0 {
+		s.enqueueLast(rest)
 		return
 	}
 	c.idle.leaving.Add(1) // From here on the pool is not at rest without it.
@@ -37,12 +38,28 @@ func (s slots) Requeue(rest func()) {
 		defer c.left()
 		for w == nil || c.await(context.Background(), w) != nil {
 			if s.payClosed() {
-				c.enqueueShared(rest)
+				s.enqueueLast(rest)
 				return
 			}
 			w = s.line(rest)
 		}
 	})
+}
+
+// enqueueLast queues a task that is paid for behind a backlog. On this P's deque
+// it would run next; and workers steal only when the inject queue is empty, which
+// busy keys never let it be, so it first brings in what waits on another P.
+func (s slots) enqueueLast(task func()) {
+	c := s.c
+	if c.opts.backlog > 0 {
+		p := c.pin()
+		stolen, n, _ := c.stealAny(p)
+		p.unpin()
+		if n > 0 {
+			c.injectTasks(stolen)
+		}
+	}
+	c.enqueueShared(task)
 }
 
 // line makes a waiter for task, or returns nil if the pool is closed.

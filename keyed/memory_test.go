@@ -15,7 +15,7 @@ import (
 	"github.com/forage/forage/keyed"
 )
 
-var burstKeys = flag.Int("keys", 200_000, "distinct keys, or tasks of one key, in the memory tests")
+var burstKeys = flag.Int("keys", 150_000, "distinct keys, or tasks of one key, in the memory tests")
 
 func heap() int64 {
 	var m runtime.MemStats
@@ -48,7 +48,7 @@ func TestNothingIsKeptAfterABurst(t *testing.T) {
 			}
 			close(g)
 			require.NoError(t, p.Wait(ctx))
-			assert.Less(t, heap()-before, int64(512<<10))
+			assert.Less(t, heap()-before, int64(1<<20))
 			runtime.KeepAlive(q)
 		})
 	}

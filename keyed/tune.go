@@ -11,8 +11,8 @@ const (
 
 	// What a queue keeps for reuse, however many keys it has seen: lanes in all,
 	// and buckets in each shard (keys-100000), and tasks in a backlog's slice (keys-1).
-	keptLanes   = 1024
-	keptBuckets = 256
+	keptLanes   = 2048
+	keptBuckets = 512
 	keptTasks   = 4096
 
 	// A key that has given up its slot need not do so again until it has run for
