@@ -110,14 +110,17 @@ func (q *Queue[K]) submit(ctx context.Context, key K, task func(), mayWait bool)
 
 // hash vets key, so that comparing it later, under a lock, cannot panic.
 func (q *Queue[K]) hash(key K) (hash uint64, err error) {
+	valid := false
 	defer func() {
-		if v := recover(); v != nil {
+		// In a purego build, maphash panics on a nil interface. Such keys hash to 0.
+		if v := recover(); v != nil && !valid {
 			err = fmt.Errorf("%w: %v", ErrInvalidKey, v)
 		}
 	}()
 	if same := key; key != same {
 		return 0, fmt.Errorf("%w: this %T is not equal to itself, as with NaN", ErrInvalidKey, key)
 	}
+	valid = true
 	return maphash.Comparable(q.seed, key), nil
 }
 

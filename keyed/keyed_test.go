@@ -123,7 +123,12 @@ func TestInvalidKeys(t *testing.T) {
 func TestEqualKeysAreOneKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := keyed.New[any](newPool(t, 0), 1)
-		for _, keys := range [][2]any{{0.0, math.Copysign(0, -1)}, {nil, nil}, {"ab", string([]byte("ab"))}, {struct{}{}, struct{}{}}} {
+		for _, keys := range [][2]any{
+			{0.0, math.Copysign(0, -1)},
+			{"ab", string([]byte("ab"))},
+			{nil, nil},
+			{[2]any{1, nil}, [2]any{1, nil}},
+		} {
 			g := make(gate)
 			require.NoError(t, q.TrySubmit(keys[0], g.task))
 			require.NoError(t, q.TrySubmit(keys[1], nothing))

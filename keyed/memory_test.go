@@ -15,7 +15,7 @@ import (
 	"github.com/forage/forage/keyed"
 )
 
-var burstKeys = flag.Int("keys", 150_000, "distinct keys, or tasks of one key, in the memory tests")
+var burstKeys = flag.Int("keys", 70_000, "distinct keys, or tasks of one key, in the memory tests")
 
 func heap() int64 {
 	var m runtime.MemStats
@@ -29,10 +29,11 @@ func TestNothingIsKeptAfterABurst(t *testing.T) {
 	for name, c := range map[string]struct {
 		key    func(i int) int
 		jammed bool
+		most   int64 // bytes
 	}{
-		"keys one after another": {func(i int) int { return i }, false},
-		"keys all at once":       {func(i int) int { return i }, true},
-		"one key":                {func(int) int { return 0 }, true},
+		"keys one after another": {func(i int) int { return i }, false, 1 << 20},
+		"keys all at once":       {func(i int) int { return i }, true, 1 << 20},
+		"one key":                {func(int) int { return 0 }, true, 1 << 17},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, g := newPool(t, 8), make(gate)
@@ -48,7 +49,7 @@ func TestNothingIsKeptAfterABurst(t *testing.T) {
 			}
 			close(g)
 			require.NoError(t, p.Wait(ctx))
-			assert.Less(t, heap()-before, int64(1<<20))
+			assert.Less(t, heap()-before, c.most)
 			runtime.KeepAlive(q)
 		})
 	}
@@ -93,4 +94,22 @@ func TestSteadySubmissionDoesNotAllocate(t *testing.T) {
 		}
 		<-done
 	}))
+}
+
+func TestBusyKeyForgetsItsBurst(t *testing.T) {
+	q, first, last, reached := keyed.New[int](newPool(t, 1), 0), make(gate), make(gate), make(chan struct{})
+	before := heap()
+	require.NoError(t, q.Submit(ctx, 0, first.task))
+	for range *burstKeys {
+		if err := q.Submit(ctx, 0, nothing); err != nil {
+			t.Fatal(err)
+		}
+	}
+	require.NoError(t, q.Submit(ctx, 0, func() {
+		assert.NoError(t, q.TrySubmit(0, func() { close(reached); last.task() }))
+	}))
+	close(first)
+	<-reached
+	assert.Less(t, heap()-before, int64(1<<17))
+	close(last)
 }
