@@ -22,7 +22,9 @@ type Buffer struct {
 // is a mapping of whole pages, so allocate a few large ones.
 //
 // The kernel supplies each page on first touch. If the node has none left then,
-// it swaps or kills a process: it does not turn to another node.
+// it swaps or kills a process: it does not turn to another node. Only a cpuset
+// that loses the node overrules this, and only until it has the node again;
+// pages that were placed or moved elsewhere meanwhile stay there.
 //
 // Where [Topology.Pinning] reports false the memory is not bound, and off Linux
 // it comes from the Go heap.

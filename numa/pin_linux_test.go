@@ -1,6 +1,7 @@
 package numa
 
 import (
+	"math/bits"
 	"os"
 	"runtime"
 	"strconv"
@@ -57,12 +58,12 @@ func pinnedThreads(t testing.TB) map[int]string {
 		id, err := strconv.Atoi(entry.Name())
 		require.NoError(t, err)
 		if m := maskOf(nil); getAffinity(id, m) == nil { // or else it has just ended
-			masks[id], widest = m, max(widest, m.Count())
+			masks[id], widest = m, max(widest, len(cpusOf(m)))
 		}
 	}
 	pinned := map[int]string{}
 	for id, m := range masks {
-		if m.Count() < widest {
+		if len(cpusOf(m)) < widest {
 			pinned[id] = formatList(cpusOf(m))
 		}
 	}
@@ -234,15 +235,13 @@ func TestDiscoverIgnoresTheCallersPin(t *testing.T) {
 
 func TestMasksGrowPast1024CPUs(t *testing.T) {
 	n := findMaskBits(func(m mask) error { // a kernel with 5,000 possible CPUs
-		if m.Fill(); m.Count() < 5000 {
+		if len(m)*bits.UintSize < 5000 {
 			return unix.EINVAL
 		}
 		return nil
 	})
 	assert.Equal(t, 8192, n)
 
-	m := unix.NewCPUSet(n)
-	m.Set(1)
-	m.Set(4999)
-	assert.Equal(t, []int{1, 4999}, cpusOf(m))
+	m := newMask(n, -1, 0, 63, 64, 4999, n)
+	assert.Equal(t, []int{0, 63, 64, 4999}, cpusOf(m))
 }

@@ -3,66 +3,11 @@ package numa
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"os"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-// A mask is a set of CPUs as the kernel takes it. All are maskBits() wide.
-type mask = unix.CPUSetDynamic
-
-// self stands for the calling thread in the affinity calls.
-const self = 0
-
-// maskBits is a width that holds every CPU that the kernel could bring online.
-var maskBits = sync.OnceValue(func() int {
-	return findMaskBits(func(m mask) error { return unix.SchedGetaffinityDynamic(self, m) })
-})
-
-// findMaskBits widens a mask until get stops refusing it as too narrow.
-func findMaskBits(get func(mask) error) int {
-	n := 1024
-	for n < maxCPUs && get(unix.NewCPUSet(n)) == unix.EINVAL {
-		n *= 2
-	}
-	return n
-}
-
-// everyCPU asks for no restriction: the kernel cuts it down to the cpuset.
-var everyCPU = sync.OnceValue(func() mask {
-	m := maskOf(nil)
-	m.Fill()
-	return m
-})
-
-func maskOf(cpus []int) mask {
-	m := unix.NewCPUSet(maskBits())
-	for _, cpu := range cpus {
-		m.Set(cpu)
-	}
-	return m
-}
-
-func cpusOf(m mask) []int {
-	cpus := make([]int, 0, m.Count())
-	for cpu := 0; len(cpus) < cap(cpus); cpu++ {
-		if m.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return cpus
-}
-
-func getAffinity(thread int, into mask) error {
-	return os.NewSyscallError("sched_getaffinity", unix.SchedGetaffinityDynamic(thread, into))
-}
-
-func setAffinity(thread int, to mask) error {
-	return os.NewSyscallError("sched_setaffinity", unix.SchedSetaffinityDynamic(thread, to))
-}
 
 func discover() (*Topology, error) {
 	allowed, err := processCPUs()
@@ -102,12 +47,15 @@ func mapMemory(size int) ([]byte, error) {
 func unmapMemory(b []byte) error { return os.NewSyscallError("munmap", unix.Munmap(b)) }
 
 // bindMemory makes the untouched mapping b take its pages from node alone.
+//
+// Unless the node is static, the kernel takes it for a position among the
+// cpuset's nodes, and binds b to another when those change.
 func bindMemory(b []byte, node int) error {
-	var nodes [maxNodes / bits.UintSize]uint
-	nodes[node/bits.UintSize] = 1 << (node % bits.UintSize)
+	const bind, staticNodes = 2, 1 << 15 // MPOL_BIND, MPOL_F_STATIC_NODES
+	nodes := newMask(maxNodes, node)
 	_, _, errno := unix.Syscall6(unix.SYS_MBIND,
-		uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), unix.MPOL_BIND,
-		uintptr(unsafe.Pointer(&nodes)), maxNodes+1, // the kernel reads one bit fewer than it is told
+		uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), bind|staticNodes,
+		uintptr(unsafe.Pointer(&nodes[0])), maxNodes+1, // the kernel reads one bit fewer than it is told
 		0)
 	switch errno {
 	case 0:

@@ -131,13 +131,42 @@ func TestBufferIsBoundWhoeverTouchesIt(t *testing.T) {
 	for node := range 2 {
 		memory := alloc(t, topo, node, 4<<20)
 		restore := mustPin(t, topo, 1-node)
-		pagesOn := map[int]int{}
-		for i := 0; i < len(memory); i += os.Getpagesize() {
-			memory[i] = 1
-			pagesOn[pageNode(&memory[i])]++
-		}
+		placed := touch(memory)
 		restore()
-		assert.Equal(t, map[int]int{node: len(memory) / os.Getpagesize()}, pagesOn)
+		assert.Equal(t, map[int]int{node: len(memory) / os.Getpagesize()}, placed)
+	}
+}
+
+// touch writes to every page of memory, and counts the pages on each node.
+func touch(memory []byte) map[int]int {
+	pagesOn := map[int]int{}
+	for i := 0; i < len(memory); i += os.Getpagesize() {
+		memory[i] = 1
+		pagesOn[pageNode(&memory[i])]++
+	}
+	return pagesOn
+}
+
+func TestBufferKeepsItsNodeWhenTheCpusetChanges(t *testing.T) {
+	const pages = 64
+	topo := guestWithBothNodes(t)
+	setMems := func(mems string) { require.NoError(t, writeFile(cgroup+"/cpuset.mems", mems)) }
+	t.Cleanup(func() { setMems("0-1") })
+	for _, c := range []struct {
+		node int
+		mems []string // the first holds at Alloc
+	}{
+		{1, []string{"1", "0-1"}},
+		{1, []string{"0-1", "1", "0-1"}},
+		{1, []string{"0-1", "0", "0-1"}},
+		{0, []string{"0-1", "1", "0-1"}},
+	} {
+		setMems(c.mems[0])
+		memory := alloc(t, topo, c.node, pages*os.Getpagesize())
+		for _, mems := range c.mems[1:] {
+			setMems(mems)
+		}
+		assert.Equal(t, map[int]int{c.node: pages}, touch(memory), "after mems %q", c.mems)
 	}
 }
 
