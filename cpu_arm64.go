@@ -3,6 +3,7 @@
 package forage
 
 import (
+	"os"
 	"runtime"
 
 	"github.com/klauspost/cpuid/v2"
@@ -14,6 +15,9 @@ import (
 var useLSE = detectLSE()
 
 func detectLSE() bool {
+	if !mayUseLSE(runtime.GOOS, os.Getenv("GODEBUG")) {
+		return false
+	}
 	switch runtime.GOOS {
 	case "linux", "darwin", "freebsd":
 		return cpuid.CPU.Supports(cpuid.ATOMICS)

@@ -1,9 +1,9 @@
 package forage_test
 
 import (
-	"cmp"
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,10 +15,14 @@ import (
 // With FORAGE_WANT_PATH, a run under an emulated CPU proves that it has tested
 // the path it was meant to.
 func TestFastPath(t *testing.T) {
-	require.Equal(t, cmp.Or(os.Getenv("FORAGE_WANT_PATH"), pathOfBuild()), forage.FastPath())
+	want := os.Getenv("FORAGE_WANT_PATH")
+	if want == "" {
+		want = pathOfBuild(t)
+	}
+	require.Equal(t, want, forage.FastPath())
 }
 
-func pathOfBuild() string {
+func pathOfBuild(t *testing.T) string {
 	switch {
 	case raceBuild || puregoBuild:
 		return "generic"
@@ -26,7 +30,11 @@ func pathOfBuild() string {
 		return "amd64"
 	case runtime.GOARCH != "arm64":
 		return "generic"
-	case cpu.ARM64.HasATOMICS:
+	case runtime.GOOS == "android" || runtime.GOOS == "ios":
+		return "arm64-llsc"
+	case strings.Contains(os.Getenv("GODEBUG"), "cpu."):
+		t.Skip("GODEBUG changes the CPU's features: set FORAGE_WANT_PATH")
+	case runtime.GOOS == "darwin" || cpu.ARM64.HasATOMICS: // Every Mac has LSE.
 		return "arm64-lse"
 	}
 	return "arm64-llsc"
