@@ -9,6 +9,9 @@
 // it is appears as a quoted Go string. Symbolic links below DIR, pipes, sockets
 // and devices are skipped.
 //
+// On a terminal it shows its progress in place of the lines. To see them there,
+// pipe it through cat.
+//
 // The exit status is 1 if anything could not be read, in which case the rest is
 // still hashed, and 2 for a mistake on the command line.
 package main
@@ -60,12 +63,17 @@ func run(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "checksum: -workers is %d; want 1 to %d\n", *workers, maxWorkers)
 		return 2
 	}
-	if *quiet {
+	shown := progress{w: io.Discard}
+	if !*quiet && isTerminal(stdout) && isTerminal(stderr) {
+		shown.w = stderr
+	}
+	if *quiet || isTerminal(stdout) {
 		stdout = io.Discard
 	}
 
 	start := time.Now()
-	t, err := hashTree(flags.Arg(0), *workers)
+	t, err := hashTree(flags.Arg(0), *workers, shown.step)
+	shown.erase()
 	if err != nil {
 		complain(stderr, flags.Arg(0), err)
 		return 1

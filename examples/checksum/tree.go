@@ -26,9 +26,10 @@ type tree struct {
 	skipped int // neither regular files nor directories
 }
 
-// hashTree hashes the files below dir, up to workers of them at once.
+// hashTree hashes the files below dir, up to workers of them at once, and calls
+// step before each.
 // It fails only if dir itself cannot be read; other errors are in the entries.
-func hashTree(dir string, workers int) (*tree, error) {
+func hashTree(dir string, workers int, step func()) (*tree, error) {
 	pool, err := forage.NewPoolWithFuncGeneric(workers, func(e *entry) {
 		e.sum, e.size, e.err = hashFile(e.path)
 	})
@@ -39,7 +40,11 @@ func hashTree(dir string, workers int) (*tree, error) {
 
 	// Invoke blocks while the pool is full, so the walk keeps pace with the hashing.
 	t := new(tree)
-	if err := t.walk(dir, pool.Invoke); err != nil {
+	hash := func(e *entry) error {
+		step()
+		return pool.Invoke(e)
+	}
+	if err := t.walk(dir, hash); err != nil {
 		return nil, err
 	}
 	return t, pool.Wait(context.Background())
