@@ -6,13 +6,15 @@ go 1.25.0
 
 require (
 	github.com/forage/forage v0.0.0-20261225110701-0707b29a44f1
-	github.com/stretchr/testify v1.12.1
+	github.com/stretchr/testify v1.10.0
 )
 
 require (
-	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
-	go.yaml.in/yaml/v3 v3.0.5 // indirect
-	golang.org/x/sys v0.47.0 // indirect
+	github.com/davecgh/go-spew v1.1.1 // indirect
+	github.com/klauspost/cpuid/v2 v2.1.0 // indirect
+	github.com/pmezard/go-difflib v1.0.0 // indirect
+	golang.org/x/sys v0.6.0 // indirect
+	gopkg.in/yaml.v3 v3.0.1 // indirect
 )
 
 // For work inside the repository. Users get the commit required above.
