@@ -43,7 +43,28 @@ jobs:
       - run: go test -race ./...
       - run: go test -tags purego ./...
       - name: Test the nested modules
-        run: for module in prom compat/ants bench docs; do go -C "$module" test ./...; done
+        run: git ls-files '*/go.mod' | xargs -n 1 dirname | xargs -I {} go -C {} test ./...
+
+  # go.mod names the oldest versions that work, and most users have newer ones.
+  newest-dependencies:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - run: |
+          go get -u -t ./...
+          go test ./...
+      - working-directory: prom
+        run: |
+          go get github.com/prometheus/client_golang@latest
+          go mod tidy
+          go test ./...
 
   microbenchmarks:
     runs-on: ${{ matrix.runner }}
@@ -71,7 +92,7 @@ jobs:
             go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260929162123-406019bb8b68 purego.txt assembly.txt
             echo '```'
           } >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: microbenchmarks-${{ matrix.runner }}
           path: |
@@ -84,10 +105,10 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the nested modules require an earlier commit
+          fetch-depth: 0 # the nested modules require an earlier commit, and the last release is one
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
           go-version: stable
           cache-dependency-path: "**/go.sum"
-      - run: .ci/install
+      - run: .ci/run install api
