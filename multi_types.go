@@ -69,17 +69,15 @@ func NewMultiPoolWithFuncGeneric[T any](size, sizePerPool int, fn func(T), lbs L
 	return &MultiPoolWithFuncGeneric[T]{r.controls(), r}, nil
 }
 
-// multiControls keeps forage's own methods deep; see controls. Those of ants are
-// declared on each multi-pool type itself, as they are there.
-type multiControls struct{ multiAdditions }
+// multiControls keeps forage's own methods one level down; see controls. Those of
+// ants are declared on each multi-pool type itself, as they are there.
+type multiControls struct{ multi *multi }
 
-type multiAdditions struct{ multi *multi }
-
-func (r *router[T]) controls() multiControls { return multiControls{multiAdditions{&r.multi}} }
+func (r *router[T]) controls() multiControls { return multiControls{&r.multi} }
 
 // Wait is [Pool.Wait] for all members at once.
-func (mp multiAdditions) Wait(ctx context.Context) error { return mp.multi.wait(ctx) }
+func (mp multiControls) Wait(ctx context.Context) error { return mp.multi.wait(ctx) }
 
 // Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
 // shortest that any member has there.
-func (mp multiAdditions) Stats() Stats { return mp.multi.stats() }
+func (mp multiControls) Stats() Stats { return mp.multi.stats() }

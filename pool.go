@@ -7,14 +7,11 @@ import "context"
 // a copy refers to the same pool.
 type Pool struct {
 	controls
-	shelf
+	extensions
 	door door[func()]
 }
 
-// A shelf keeps extensions deep; see controls.
-type shelf struct{ extensions }
-
-// extensions has the methods that no other pool type has.
+// extensions has the methods that no other pool type has, one level down; see controls.
 type extensions struct{ office *office }
 
 // NewPool returns a pool that runs at most size tasks at once, or any number if
@@ -29,7 +26,7 @@ func NewPool(size int, options ...Option) (*Pool, error) {
 }
 
 func newPool(o *office, life lifecycle) *Pool {
-	p := &Pool{controls{additions{life}}, shelf{extensions{o}}, door[func()]{office: o}}
+	p := &Pool{controls{life}, extensions{o}, door[func()]{office: o}}
 	if o.plain {
 		p.door.core = o.core
 	}

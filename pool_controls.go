@@ -23,14 +23,13 @@ type lifecycle interface {
 	await(context.Context, rest) error
 }
 
-// controls gives each single pool the methods that it shares with ants.
+// controls gives each single pool the methods that do not submit.
 //
 // Programs embed pools in their own structs, where the shallower of two methods
-// wins and two at one depth do not compile. So these lie as deep as they do in
-// ants, and forage's own lie deeper, out of the way of a WaitGroup's or a Once's.
-type controls struct{ additions }
-
-type additions struct{ life lifecycle }
+// wins and two at one depth do not compile. So these lie one level down, as in
+// ants, where they also give way to an embedded WaitGroup's Wait. Any deeper, and
+// the reference docs would not show them.
+type controls struct{ life lifecycle }
 
 // Cap returns the size of the pool, or -1 if it is unlimited.
 func (p controls) Cap() int { return p.life.size() }
@@ -118,7 +117,7 @@ func (p controls) awaitGone(ctx context.Context, epoch uint64) error {
 // it is, and may be called any number of times. While others keep submitting
 // there may be no such moment; from the pool's own tasks and panic handlers there
 // is none.
-func (p additions) Wait(ctx context.Context) error { return p.life.await(ctx, rest{gone: true}) }
+func (p controls) Wait(ctx context.Context) error { return p.life.await(ctx, rest{gone: true}) }
 
 // Stats returns the pool's counters. It does not slow the pool.
-func (p additions) Stats() Stats { return p.life.stats() }
+func (p controls) Stats() Stats { return p.life.stats() }

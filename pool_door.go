@@ -12,7 +12,7 @@ import (
 type door[T any] struct {
 	core   *core[T] // nil if tasks need envelopes
 	office *office
-	fn     func(T) // what a function pool with an office calls
+	fn     *func(T) // what a function pool with an office calls; a pointer, for handles are comparable
 }
 
 // newFuncDoor makes a pool that calls fn.
@@ -26,18 +26,18 @@ func newFuncDoor[T any](size int, fn func(T), options []Option) (door[T], contro
 	}
 	if opts.seals() {
 		c := newCore(size, call, opts)
-		return door[T]{office: newOffice(c), fn: fn}, controls{additions{c}}, nil
+		return door[T]{office: newOffice(c), fn: &fn}, controls{c}, nil
 	}
 	c := newCore(size, fn, opts)
-	return door[T]{core: c}, controls{additions{c}}, nil
+	return door[T]{core: c}, controls{c}, nil
 }
 
 // seal returns what the office is to queue for task.
 func (d *door[T]) seal(task T) func() {
-	fn := d.fn
-	if fn == nil {
+	if d.fn == nil {
 		return d.office.seal(any(task).(func()))
 	}
+	fn := *d.fn
 	return d.office.stamp(func() { fn(task) }, prim.CodeOf(fn)).sealed()
 }
 

@@ -40,7 +40,7 @@ func oneWorker(t *testing.T, interval int, fn func(int)) *core[int] {
 	return c
 }
 
-func (c *core[T]) controls() controls { return controls{additions{c}} }
+func (c *core[T]) controls() controls { return controls{c} }
 
 func (c *core[T]) trySubmit(task T) error {
 	return (&door[T]{core: c}).submit(context.Background(), task, false)

@@ -27,7 +27,7 @@ type RunningTask struct {
 // Longest returns the n tasks that have been running longest, the oldest first, or
 // nil if the pool has no timings. It includes calls of Do and the tasks of
 // sub-pools. It may be called at any time, and stops nothing.
-func (p additions) Longest(n int) []RunningTask {
+func (p controls) Longest(n int) []RunningTask {
 	ages := p.life.ages()
 	slices.SortFunc(ages, func(a, b age) int { return cmp.Compare(b.Duration, a.Duration) })
 	var tasks []RunningTask

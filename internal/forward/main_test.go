@@ -76,7 +76,7 @@ func TestPoolTypesShowEachMethodAtItsDepthInAnts(t *testing.T) {
 			if original := theirs[name][method]; original != nil {
 				assert.Equal(t, original.Level, shown.Level, "depth of %s.%s", name, method)
 			} else if method == "Wait" || method == "Do" || method == "Sub" {
-				assert.Greater(t, shown.Level, 1, "%s.%s is in the way of an embedded type's", name, method)
+				assert.Greater(t, shown.Level, 0, "%s.%s is in the way of an embedded type's", name, method)
 			}
 		}
 	}

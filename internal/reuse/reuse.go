@@ -50,9 +50,13 @@ type Trust struct {
 	until prim.Int64 // when it lapses; negated while in doubt; 0 once it has ended
 }
 
+// stamp makes a time positive. Inside a testing/synctest bubble, a clock that was
+// made outside reads less than zero.
+func stamp(now time.Duration) int64 { return int64(now) & (1<<62 - 1) }
+
 // Renew records that tasks were short at now.
 func (t *Trust) Renew(now time.Duration) {
-	until := int64(now + Lapse)
+	until := stamp(now) + int64(Lapse)
 	if gain := until - t.until.Load(); gain < 0 || gain > int64(Lapse/4) {
 		t.until.Store(until)
 	}
@@ -87,7 +91,7 @@ func (t *Trust) Holds(clock *prim.Clock) bool {
 	}
 	until := max(old, -old)
 	// A renewal from the far future was made in another testing/synctest bubble.
-	if left := time.Duration(until) - clock.Now(); left <= 0 || left > 2*Lapse {
+	if left := time.Duration(until - stamp(clock.Now())); left <= 0 || left > 2*Lapse {
 		until = 0
 	}
 	if until != old {

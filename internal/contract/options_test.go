@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // The behaviour of ants: sizes, types, options and errors.
 
@@ -47,6 +47,16 @@ func TestSizeIsNotCutTo32Bits(t *testing.T) {
 		}
 	})
 }
+
+// Handles may be compared, and be keys of maps.
+var _ map[struct {
+	a forage.Pool
+	b forage.PoolWithFunc
+	c forage.PoolWithFuncGeneric[func()]
+	d forage.MultiPool
+	e forage.MultiPoolWithFunc
+	f forage.MultiPoolWithFuncGeneric[func()]
+}]bool
 
 func TestTypesAreHandlesThatMayBeCopied(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

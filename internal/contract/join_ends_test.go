@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Every way in which a part can end, beside and inside every other.
 

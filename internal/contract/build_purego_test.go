@@ -1,5 +1,5 @@
 //go:build purego
 
-package forage_test
+package contract
 
 func init() { puregoBuild = true }

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Promise 4, nobody starves, and promise 5, order.
 

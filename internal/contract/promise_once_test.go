@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Promise 1, exactly once: a nil error means that the task runs once, and any
 // other that it never runs.

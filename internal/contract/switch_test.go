@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Programs that work on ants must work here, and misuse must be named.
 

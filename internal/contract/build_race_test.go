@@ -1,5 +1,5 @@
 //go:build race
 
-package forage_test
+package contract
 
 func init() { raceBuild = true }

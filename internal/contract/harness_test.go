@@ -1,6 +1,6 @@
-package forage_test
+package contract
 
-// The tests of package forage_test use the exported API alone. Most run in a
+// Most of these tests run in a
 // testing/synctest bubble, which makes three things exact. After
 // synctest.Wait the pool has done all that it will ever do unprompted. A lost
 // wake-up is a deadlock, reported at once. And a goroutine that outlives the

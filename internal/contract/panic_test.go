@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // The behaviour of ants: tasks that panic, call Goexit or are nil.
 
@@ -21,7 +21,7 @@ var errBoom = errors.New("boom")
 // explode is a frame to look for in stack traces.
 func explode() { panic(errBoom) }
 
-const explodeFrame = "forage_test.explode"
+const explodeFrame = "contract.explode"
 
 func TestPanicHandlerGetsTheValueOnTheTasksGoroutine(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {

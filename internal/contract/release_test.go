@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // The behaviour of ants: Release, ReleaseTimeout, ReleaseContext, Reboot and
 // the default pool.

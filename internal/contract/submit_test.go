@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // SubmitContext and TrySubmit, and their Invoke twins.
 

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Multi-pools of several members. With one member they pass every other test.
 

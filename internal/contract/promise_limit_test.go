@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Promise 3, the limit is exact: never more than size tasks at once, and never
 // a refusal or a block while there is room.

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Faults of ants v2.12.1 that forage must not have. The rest of them are
 // covered where their subject is: TestSizeIsNotCutTo32Bits,

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // WithBacklog. Its order is checked with promise 5, its memory in memory_test.go.
 

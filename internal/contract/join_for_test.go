@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // How For gets help, and what it leaves behind.
 

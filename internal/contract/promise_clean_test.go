@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Promise 6, nothing is left behind, and promise 7, pools share nothing. The
 // bounds on memory are in memory_test.go.

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Promise 2, accepted means started: without a backlog, an accepted task waits
 // neither for another task nor for a timer.

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // The behaviour of ants: Running, Free, Waiting, Tune and expiry.
 

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 // Parts of Join and For that panic or call Goexit.
 

@@ -1,4 +1,4 @@
-package forage_test
+package contract
 
 import (
 	"bytes"
