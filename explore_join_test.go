@@ -10,12 +10,12 @@ import (
 	"github.com/forage/forage/internal/explore"
 )
 
-// A tally counts how often each part of a fork-join has run.
-type tally []explore.Int[int64]
+// A turnout counts how often each part of a fork-join has run.
+type turnout []explore.Int[int64]
 
-func (c tally) part(i int) func() { return func() { c[i].Add(1) } }
+func (c turnout) part(i int) func() { return func() { c[i].Add(1) } }
 
-func (c tally) assertOnce() {
+func (c turnout) assertOnce() {
 	for i := range c {
 		n := c[i].Load()
 		explore.Assert(n == 1, "part %d ran %d times", i, n)
@@ -26,7 +26,7 @@ func TestExploreJoin(t *testing.T) {
 	// The second Join may reuse what the first left in a queue.
 	t.Run("twice", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c := make(tally, 4)
+			c := make(turnout, 4)
 			Join(s.Pool, c.part(0), c.part(1))
 			c[:2].assertOnce()
 			Join(s.Pool, c.part(2), c.part(3))
@@ -37,7 +37,7 @@ func TestExploreJoin(t *testing.T) {
 	})
 	t.Run("nested in a pool of one", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
-			c := make(tally, 3)
+			c := make(turnout, 3)
 			Join(s.Pool, c.part(0), func() { Join(s.Pool, c.part(1), c.part(2)) })
 			c.assertOnce()
 			s.assertRoom(1)
@@ -45,7 +45,7 @@ func TestExploreJoin(t *testing.T) {
 	})
 	t.Run("against Release", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c := make(tally, 2)
+			c := make(turnout, 2)
 			explore.Go(s.Release)
 			Join(s.Pool, c.part(0), c.part(1))
 			c.assertOnce()
@@ -54,14 +54,14 @@ func TestExploreJoin(t *testing.T) {
 	// Looking for its invitation, the caller takes out a task and puts it back.
 	t.Run("beside a task", func(t *testing.T) {
 		check(t, 0, func(s *scene) {
-			c := make(tally, 1)
+			c := make(turnout, 1)
 			Join(s.Pool, func() { s.submit(nil) }, c.part(0))
 			c.assertOnce()
 		})
 	})
 	t.Run("panic", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c, bad := make(tally, 2), explore.Choose(2)
+			c, bad := make(turnout, 2), explore.Choose(2)
 			parts := [2]func(){c.part(0), c.part(1)}
 			parts[bad] = func() { c[bad].Add(1); panic("boom") }
 			defer func() {
@@ -74,7 +74,7 @@ func TestExploreJoin(t *testing.T) {
 	})
 	t.Run("Goexit", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c, bad := make(tally, 2), explore.Choose(2)
+			c, bad := make(turnout, 2), explore.Choose(2)
 			parts := [2]func(){c.part(0), c.part(1)}
 			parts[bad] = func() { c[bad].Add(1); runtime.Goexit() }
 			explore.Go(func() {
@@ -86,7 +86,7 @@ func TestExploreJoin(t *testing.T) {
 	})
 	t.Run("panic during Goexit", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c, bad := make(tally, 2), explore.Choose(2)
+			c, bad := make(turnout, 2), explore.Choose(2)
 			parts := [2]func(){c.part(0), c.part(1)}
 			parts[bad] = func() { c[bad].Add(1); defer panic("boom"); runtime.Goexit() }
 			explore.Go(func() {
@@ -101,7 +101,7 @@ func TestExploreJoin(t *testing.T) {
 }
 
 // loop runs For with one part for each count, and calls then, if set, in each.
-func (c tally) loop(s *scene, then func(i int)) {
+func (c turnout) loop(s *scene, then func(i int)) {
 	defer c.assertOnce()
 	For(s.Pool, len(c), func(i int) {
 		if c[i].Add(1); then != nil {
@@ -126,7 +126,7 @@ func meeting(a, b int) func(int) {
 func TestExploreJoinLoop(t *testing.T) {
 	t.Run("single parts", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
-			c := make(tally, 3)
+			c := make(turnout, 3)
 			c.loop(s, nil)
 			s.assertRoom(2)
 			c.assertOnce()
@@ -134,25 +134,25 @@ func TestExploreJoinLoop(t *testing.T) {
 	})
 	t.Run("recall against the owner", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
-			c := make(tally, 5)
+			c := make(turnout, 5)
 			c.loop(s, nil)
 			explore.Settle()
 			c.assertOnce()
 		})
 	})
 	t.Run("blocked in a run", func(t *testing.T) {
-		check(t, 1, func(s *scene) { make(tally, 5).loop(s, meeting(1, 2)) })
+		check(t, 1, func(s *scene) { make(turnout, 5).loop(s, meeting(1, 2)) })
 	})
 	t.Run("helpers invite helpers", func(t *testing.T) {
 		check(t, 3, func(s *scene) {
 			meet := barrier(4)
-			make(tally, 4).loop(s, func(int) { meet() })
+			make(turnout, 4).loop(s, func(int) { meet() })
 		})
 	})
 	t.Run("Goexit in a run", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			explore.Go(func() {
-				make(tally, 5).loop(s, func(i int) {
+				make(turnout, 5).loop(s, func(i int) {
 					if i == 1 {
 						runtime.Goexit()
 					}
@@ -167,13 +167,13 @@ func TestExploreJoinStanding(t *testing.T) {
 	t.Run("against a completion", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			s.hold(1).Arrive()
-			make(tally, 2).loop(s, meeting(0, 1))
+			make(turnout, 2).loop(s, meeting(0, 1))
 		})
 	})
 	t.Run("withdrawn against a completion", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			s.hold(1).Arrive()
-			make(tally, 2).loop(s, nil)
+			make(turnout, 2).loop(s, nil)
 			s.assertRoom(1)
 		})
 	})
@@ -182,21 +182,21 @@ func TestExploreJoinStanding(t *testing.T) {
 			held := s.hold(1)
 			s.block(func() { s.submit(nil) })
 			held.Arrive()
-			make(tally, 2).loop(s, meeting(0, 1))
+			make(turnout, 2).loop(s, meeting(0, 1))
 		})
 	})
 	t.Run("against Release", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			held := s.hold(1)
 			explore.Go(func() { s.Release(); held.Arrive() })
-			make(tally, 2).loop(s, nil)
+			make(turnout, 2).loop(s, nil)
 		})
 	})
 	t.Run("in a backlog", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			held := s.hold(1)
 			explore.Go(func() { s.submit(nil); held.Arrive() })
-			make(tally, 2).loop(s, nil)
+			make(turnout, 2).loop(s, nil)
 			s.assertRoom(3)
 		}, WithBacklog(2))
 	})

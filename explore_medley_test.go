@@ -56,6 +56,10 @@ func newMedley() *medley {
 	m.Pool, err = NewPool(size, WithBacklog(m.backlog), WithPanicHandler(func(any) {}),
 		WithMaxBlockingTasks([]int{0, 0, 1, -1}[explore.Choose(4)]), []Option{func(*Options) {}, eager}[explore.Choose(2)])
 	explore.Assert(err == nil, "NewPool: %v", err)
+	m.core = m.office.core
+	if explore.Choose(2) == 0 {
+		m.core.trust.Renew(m.core.clock.Now())
+	}
 	m.warm(explore.Choose(size + 1))
 	return m
 }
