@@ -28,8 +28,9 @@ import (
 // tenant, and the caller of any method holds it.
 type line[T any] struct {
 	tenant
-	above *line[T] // nil at the root
-	opts  *Options
+	above   *line[T] // nil at the root
+	opts    *Options
+	cleared *rests // a sub's, which close wakes; nil at the root
 
 	callers  waiters[T]
 	detached waiters[T] // those with no goroutine
@@ -144,6 +145,9 @@ func (l *line[T]) close(out *waiters[T]) {
 	}
 	for _, sub := range l.busy.Values() {
 		sub.close(out)
+	}
+	if l.cleared != nil {
+		l.cleared.wakeLocked() // No goroutine will do it for a dropped invitation.
 	}
 }
 

@@ -25,9 +25,10 @@ type tenant struct {
 	limit  prim.Int64 // written under gate.mu
 	below  prim.Int64 // slots held by the tasks of its subs
 
-	// These count the tasks of its subs too. A task has completed only once its
-	// permit is free and its panic handler has returned.
-	submitted, completed prim.Uint64
+	// These count the tasks of its subs too, and are written by whoever admits or
+	// ends one. A task has completed before its permit is free, so that the root's
+	// Wait covers that, and is gone after it and its panic handler.
+	submitted, completed, gone prim.Uint64
 }
 
 func (t *tenant) isRoot() bool { return t.parent == nil }
@@ -78,6 +79,7 @@ func (t *tenant) occupy() {
 // vacate frees a task's slots, and reports whether the gate must hear of it.
 func (t *tenant) vacate() (waiters bool) {
 	for u := t; !u.isRoot(); u = u.parent {
+		u.completed.Add(1)
 		u.parent.below.Add(-1)
 	}
 	return t.add(-1, nil)

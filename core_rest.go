@@ -74,6 +74,11 @@ func (s *rests) settle() {
 
 func (s *rests) wake() {
 	s.mu.Lock()
+	s.wakeLocked()
+	s.mu.Unlock()
+}
+
+func (s *rests) wakeLocked() {
 	for _, v := range s.vigils {
 		if s.at(v.rest) {
 			for !v.watchers.Empty() {
@@ -82,7 +87,6 @@ func (s *rests) wake() {
 		}
 	}
 	s.prune()
-	s.mu.Unlock()
 }
 
 // prune drops the vigils that nobody keeps. The caller holds mu.

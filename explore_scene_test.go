@@ -25,6 +25,7 @@ type scene struct {
 	limit   int64
 	running explore.Int[int64]
 	jobs    []*job
+	subs    []*subScene
 }
 
 // A job is one task and what became of it.
@@ -145,13 +146,17 @@ func barrier(n int) func() {
 
 // assertRoom asserts that the quiet pool takes exactly n more tasks.
 func (s *scene) assertRoom(n int) {
+	s.assertTakes(n, func(body func()) *job { return s.offer(s.TrySubmit, body) })
+}
+
+func (s *scene) assertTakes(n int, try func(body func()) *job) {
 	explore.Settle()
 	explore.Calmly(func() {
 		l := explore.NewLatch(1)
 		for range n {
-			explore.Assert(s.offer(s.TrySubmit, l.Wait).err == nil, "a slot has leaked")
+			explore.Assert(try(l.Wait).err == nil, "a slot has leaked")
 		}
-		explore.Assert(s.offer(s.TrySubmit, nil).err == ErrPoolOverload, "the pool has gained a slot")
+		explore.Assert(try(nil).err == ErrPoolOverload, "the pool has gained a slot")
 		l.Arrive()
 		explore.Settle()
 	})
@@ -184,6 +189,9 @@ func (s *scene) end() {
 		st := s.Stats()
 		if st.Busy != 0 || st.Queued != 0 || st.Waiting != 0 || st.Submitted != st.Completed {
 			explore.Assert(false, "a quiet pool reports %+v", st)
+		}
+		for _, a := range s.subs {
+			a.assertQuiet()
 		}
 		s.Release()
 		explore.Settle()

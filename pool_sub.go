@@ -67,6 +67,7 @@ func newSub(c *core[func()], up *sub, size int, opts *Options) *sub {
 	}
 	s.parent, s.claim.priority = &s.above.tenant, opts.priority
 	s.rests = rests{mu: &c.gate.mu, at: s.at}
+	s.cleared = &s.rests
 	c.gate.open(&s.line, opts)
 	s.resize(size)
 	return s
@@ -92,7 +93,7 @@ func (s *sub) free() {
 
 func (s *sub) complete() {
 	for ; s != nil; s = s.up {
-		s.completed.Add(1)
+		s.gone.Add(1)
 		s.rests.settle()
 	}
 }
@@ -130,6 +131,7 @@ func (s *sub) close() (epoch uint64, ok bool) {
 	s.line.close(&refused)
 	s.core.gate.serveAndUnlock(refused)
 	s.settle()
+	s.core.settle() // Those refused may have been all that the pool had.
 	return epoch, ok
 }
 
@@ -156,6 +158,6 @@ func (s *sub) at(r rest) bool {
 	if r.released && s.epoch != r.epoch {
 		return true
 	}
-	completed := s.completed.Load() // first: it never passes submitted
-	return s.empty() && s.held() == 0 && (!r.gone || completed == s.submitted.Load())
+	gone := s.gone.Load() // first: it never passes submitted
+	return s.empty() && s.held() == 0 && (!r.gone || gone == s.submitted.Load())
 }

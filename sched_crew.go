@@ -147,8 +147,10 @@ func (c *crew) seat() bool {
 		c.mu.Unlock()
 		return false
 	}
+	gone := c.dismiss(int(evicted)) // first, so that Running stays within the size
 	c.workers.Add(1)
-	c.dismissAndUnlock(int(evicted))
+	c.mu.Unlock()
+	sendOff(gone)
 	return true
 }
 
@@ -217,6 +219,13 @@ func (c *crew) markCrowded() {
 
 // dismissAndUnlock makes the n longest sleepers exit.
 func (c *crew) dismissAndUnlock(n int) {
+	gone := c.dismiss(n)
+	c.mu.Unlock()
+	sendOff(gone)
+}
+
+// dismiss takes out the n longest sleepers, for sendOff.
+func (c *crew) dismiss(n int) []*sleeper {
 	gone := c.sleepers[:n]
 	if n > 0 {
 		c.sleepers, c.stale = append([]*sleeper(nil), c.sleepers[n:]...), max(c.stale-n, 0)
@@ -224,7 +233,11 @@ func (c *crew) dismissAndUnlock(n int) {
 		c.discharge(int64(n))
 		c.counts.Add(int64(-n) * oneSleeper)
 	}
-	c.mu.Unlock()
+	return gone
+}
+
+// sendOff wakes dismissed sleepers. It needs no lock.
+func sendOff(gone []*sleeper) {
 	for _, s := range gone {
 		s.dismissed = true
 		s.Unpark()

@@ -1,6 +1,6 @@
-// Plant shows that the explorer can fail. It plants known bugs in a temporary
-// copy of the module, one at a time, and requires the explorer to catch each
-// and to reproduce it from the schedule that it printed.
+// Plant shows that the explorer can fail. It builds the scenarios with known bugs
+// in the code, turns on one at a time, and requires the explorer to catch each
+// under -short and to reproduce it from the schedule that it printed.
 //
 // Run it in the module's root, with the names of the bugs or none for all:
 //
@@ -8,9 +8,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,21 +34,19 @@ func run(names []string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := copyModule(dir); err != nil {
-		return err
-	}
-	if err := passesUnchanged(dir, chosen); err != nil {
+	tests, err := build(dir, chosen)
+	if err != nil {
 		return err
 	}
 
 	missed := 0
 	for _, b := range chosen {
-		verdict, err := b.try(dir)
+		verdict, err := b.hunt(tests[b.pkg()])
 		if err != nil {
 			missed++
 			verdict = "NOT CAUGHT: " + err.Error()
 		}
-		fmt.Printf("%-26s %s\n", b.name, verdict)
+		fmt.Printf("%-30s %s\n", b.name, verdict)
 	}
 	if missed > 0 {
 		return fmt.Errorf("%d of %d bugs were not caught", missed, len(chosen))
@@ -74,56 +70,38 @@ func choose(names []string) ([]bug, error) {
 	return chosen, nil
 }
 
-// copyModule copies the root module to dir. Of the tests it takes only the
-// explorer's, so that nothing else can catch a bug.
-func copyModule(dir string) error {
+// build compiles the tests of each package that has a bug, once for all its bugs,
+// and makes sure that it takes a bug to fail their scenarios.
+func build(dir string, chosen []bug) (tests map[string]string, err error) {
 	if _, err := os.Stat("internal/explore/plant"); err != nil {
-		return fmt.Errorf("not in the module's root: %w", err)
+		return nil, fmt.Errorf("not in the module's root: %w", err)
 	}
-	return filepath.WalkDir(".", func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		name := d.Name()
-		if d.IsDir() {
-			_, err := os.Stat(filepath.Join(path, "go.mod"))
-			if path != "." && (err == nil || name[0] == '.') {
-				return fs.SkipDir
-			}
-			return os.MkdirAll(filepath.Join(dir, path), 0o700)
-		}
-		source := slices.Contains([]string{".go", ".s", ".h", ".mod", ".sum"}, filepath.Ext(name))
-		if !source || strings.HasSuffix(name, "_test.go") && !strings.HasPrefix(name, "explore") {
-			return nil
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(dir, path), data, 0o600)
-	})
-}
-
-// passesUnchanged makes sure that it takes a bug to fail these scenarios.
-func passesUnchanged(dir string, chosen []bug) error {
-	var scenarios []string
+	overlay, err := writeOverlay(dir, chosen)
+	if err != nil {
+		return nil, err
+	}
+	scenarios := map[string][]string{}
 	for _, b := range chosen {
-		scenarios = append(scenarios, b.pattern())
+		scenarios[b.pkg()] = append(scenarios[b.pkg()], b.pattern())
 	}
-	if out, err := goTest(dir, "-short", "-run", strings.Join(scenarios, "|"), ".", "./internal/faa"); err != nil {
-		return fmt.Errorf("the scenarios fail with no bug planted: %w\n%s", err, out)
+	tests = map[string]string{}
+	for pkg, patterns := range scenarios {
+		tests[pkg] = filepath.Join(dir, fmt.Sprint(len(tests), ".exe"))
+		compile := exec.Command("go", "test", "-c", "-tags=explore", "-vet=off", "-overlay", overlay, "-o", tests[pkg], pkg)
+		if out, err := compile.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("the bugs do not compile: %w\n%s", err, out)
+		}
+		if out, err := runTests(tests[pkg], "", strings.Join(patterns, "|")); err != nil {
+			return nil, fmt.Errorf("the scenarios fail with no bug turned on: %w\n%s", err, out)
+		}
 	}
-	return nil
+	return tests, nil
 }
 
-func goTest(dir string, args ...string) (string, error) {
-	return command(dir, "go", append([]string{"test", "-tags=explore", "-trimpath", "-vet=off"}, args...)...)
-}
-
-func command(dir, name string, args ...string) (string, error) {
-	cmd := exec.Command(name, args...)
-	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "GOWORK=off")
+// runTests runs the scenarios that match pattern with the named bug turned on.
+func runTests(tests, bug, pattern string, flags ...string) (string, error) {
+	cmd := exec.Command(tests, append(flags, "-test.short", "-test.failfast", "-test.timeout=5m", "-test.run", pattern)...)
+	cmd.Env = append(os.Environ(), switchName+"="+bug)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
@@ -131,30 +109,10 @@ func command(dir, name string, args ...string) (string, error) {
 var report = regexp.MustCompile(`(?s)schedules: (\d+), random: (\d+)[^\n]*\n[^\n]*` +
 	`explorer found: ([^\n]*).*-run '([^']*)' -explore.replay (\S+)`)
 
-// try plants b in dir, says how the explorer caught it, and takes it out again.
-func (b bug) try(dir string) (verdict string, err error) {
-	file := filepath.Join(dir, b.file)
-	source, err := os.ReadFile(file)
-	if err != nil {
-		return "", err
-	}
-	if n := strings.Count(string(source), b.right); n != 1 {
-		return "", fmt.Errorf("it no longer applies: %s has %q %d times, not once", b.file, b.right, n)
-	}
-	defer func() { err = errors.Join(err, os.WriteFile(file, source, 0o600)) }()
-	if err := os.WriteFile(file, []byte(strings.Replace(string(source), b.right, b.wrong, 1)), 0o600); err != nil {
-		return "", err
-	}
-	return b.hunt(dir)
-}
-
-// hunt runs the scenario on the code in dir, and replays the failure.
-func (b bug) hunt(dir string) (verdict string, err error) {
-	tests := filepath.Join(dir, "planted.exe")
-	if out, err := goTest(dir, "-c", "-o", tests, "./"+filepath.ToSlash(filepath.Dir(b.file))); err != nil {
-		return "", fmt.Errorf("it does not compile: %w\n%s", err, out)
-	}
-	out, err := command(dir, tests, "-test.failfast", "-test.timeout=5m", "-test.run", b.pattern())
+// hunt runs the scenario with b turned on, replays the failure, and says how the
+// explorer caught it.
+func (b bug) hunt(tests string) (verdict string, err error) {
+	out, err := runTests(tests, b.name, b.pattern())
 	if err == nil {
 		return "", fmt.Errorf("%s passes", b.pattern())
 	}
@@ -163,7 +121,7 @@ func (b bug) hunt(dir string) (verdict string, err error) {
 		return "", fmt.Errorf("the test failed without the explorer's report:\n%s", out)
 	}
 	runs, random, message, scenario, schedule := m[1], m[2], m[3], m[4], m[5]
-	if out, err := command(dir, tests, "-test.run", scenario, "-explore.replay", schedule); err == nil || !strings.Contains(out, message) {
+	if out, err := runTests(tests, b.name, scenario, "-explore.replay", schedule); err == nil || !strings.Contains(out, message) {
 		return "", fmt.Errorf("schedule %s does not reproduce %q:\n%s", schedule, message, out)
 	}
 	if random != "0" {
@@ -175,3 +133,5 @@ func (b bug) hunt(dir string) (verdict string, err error) {
 func (b bug) pattern() string {
 	return "^TestExplore" + strings.ReplaceAll(b.scenario, "/", "$/^") + "$"
 }
+
+func (b bug) pkg() string { return "./" + filepath.ToSlash(filepath.Dir(b.file)) }
