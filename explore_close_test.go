@@ -98,6 +98,18 @@ func TestExploreReboot(t *testing.T) {
 			rebooted.Wait()
 		}, WithPanicHandler(func(any) {}), WithDisablePurge(true))
 	})
+	// The wake is that of a submitter whose task found a worker without it.
+	t.Run("against a panic and a late wake", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := explore.NewLatch(1)
+			aside(func() { s.submit(func() { held.Wait(); panic("boom") }); s.Release() })
+			explore.Go(s.core.waker.notify)
+			held.Arrive()
+			s.Reboot()
+			explore.Settle()
+			explore.Assert(s.Running() == 0, "a worker of the released pool outlived Reboot")
+		}, WithPanicHandler(func(any) {}))
+	})
 	t.Run("against Submit", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			s.warm(1)

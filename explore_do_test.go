@@ -147,6 +147,14 @@ func TestExploreDoInBacklog(t *testing.T) {
 		explore.Go(func() { explore.Assert(s.Running() <= 1, "Running is above the size") })
 		s.mustDo(nil)
 	})
+	with("limit", 2, func(s *scene) {
+		s.warm(2)
+		held := explore.NewLatch(1)
+		explore.Go(func() { s.mustDo(held.Wait) })
+		s.submit(held.Wait)
+		s.submit(held.Wait)
+		letGo(held)
+	})
 	with("two callers", 1, func(s *scene) {
 		explore.Go(func() { s.mustDo(nil) })
 		s.mustDo(nil)

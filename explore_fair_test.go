@@ -13,25 +13,30 @@ import (
 // A task resubmits itself until a queued one has run, on the only worker that
 // the pool has left. If the queued one starves, the run never ends.
 func TestExploreNoTaskStarves(t *testing.T) {
+	play := func(t *testing.T, linger func(), queue func(s *scene, stop func())) {
+		check(t, 2, func(s *scene) {
+			held := s.hold(1)
+			var stopped explore.Bool
+			var spin func()
+			spin = func() {
+				linger()
+				if !stopped.Load() {
+					explore.Assert(s.Submit(spin) == nil, "the backlog refused a task")
+				}
+			}
+			s.submit(spin)
+			explore.MoveTo(2) // a P that no worker visits
+			explore.Yield()
+			queue(s, func() { stopped.Store(true) })
+			letGo(held)
+		}, WithBacklog(8))
+	}
+	// Short tasks stay in the deques. Long ones make the worker yield, and end the
+	// trust, so that the backlog turns to the inject queue.
 	behindSpinner := func(name string, queue func(s *scene, stop func())) {
 		t.Run(name, func(t *testing.T) {
-			check(t, 2, func(s *scene) {
-				held := s.hold(1)
-				var stopped explore.Bool
-				var spin func()
-				spin = func() {
-					explore.Advance(time.Millisecond) // so that the worker yields
-					if !stopped.Load() {
-						explore.Assert(s.Submit(spin) == nil, "the backlog refused a task")
-					}
-				}
-				s.submit(spin)
-				explore.MoveTo(2) // a P that no worker visits
-				explore.Yield()
-				queue(s, func() { stopped.Store(true) })
-				explore.Settle()
-				explore.Calmly(func() { held.Arrive(); explore.Settle() })
-			}, WithBacklog(8))
+			t.Run("short", func(t *testing.T) { play(t, explore.Yield, queue) })
+			t.Run("long", func(t *testing.T) { play(t, func() { explore.Advance(time.Millisecond) }, queue) })
 		})
 	}
 	behindSpinner("on another P", func(s *scene, stop func()) { s.submit(stop) })

@@ -11,9 +11,9 @@ import (
 )
 
 func TestExploreMultiPool(t *testing.T) {
-	with := func(name string, play func(*MultiPool)) {
+	with := func(name string, procs int, play func(*MultiPool)) {
 		t.Run(name, func(t *testing.T) {
-			exploretest.Check(t, explore.Config{}, func() {
+			exploretest.Check(t, explore.Config{Procs: procs}, func() {
 				m, err := NewMultiPool(2, 1, RoundRobin)
 				explore.Assert(err == nil, "NewMultiPool: %v", err)
 				play(m)
@@ -23,7 +23,7 @@ func TestExploreMultiPool(t *testing.T) {
 		})
 	}
 	// The task on the second member submits to the first, which Wait has passed.
-	with("Wait", func(m *MultiPool) {
+	with("Wait", 2, func(m *MultiPool) {
 		submit := func(task func()) { explore.Assert(m.Submit(task) == nil, "an open pool refused a task") }
 		explore.Calmly(func() { submit(func() {}); explore.Settle() })
 		var ended explore.Bool
@@ -31,7 +31,20 @@ func TestExploreMultiPool(t *testing.T) {
 		explore.Assert(m.Wait(context.Background()) == nil, "Wait failed")
 		explore.Assert(ended.Load(), "Wait returned before a task's task")
 	})
-	with("Reboot against Release", func(m *MultiPool) {
+	// A push counts its task before it spends the permit, so Wait can find the count
+	// complete and the first member empty. One P has that permit at hand.
+	with("Wait during a push", 1, func(m *MultiPool) {
+		submit := func(task func()) { explore.Assert(m.Submit(task) == nil, "an open pool refused a task") }
+		var ended explore.Bool
+		pushing, held := explore.NewLatch(1), explore.NewLatch(1)
+		aside(func() { submit(func() {}) })
+		aside(func() { submit(func() { held.Wait(); pushing.Arrive(); submit(func() { ended.Store(true) }) }) })
+		held.Arrive()
+		pushing.Wait()
+		explore.Assert(m.Wait(context.Background()) == nil, "Wait failed")
+		explore.Assert(ended.Load(), "Wait returned before a task's task")
+	})
+	with("Reboot against Release", 2, func(m *MultiPool) {
 		var runs explore.Int[int64]
 		var err error
 		cycle := func() { _ = m.ReleaseContext(context.Background()); m.Reboot() }

@@ -11,7 +11,7 @@ import (
 
 // What one scenario gets under -short, and otherwise.
 const (
-	shortRuns   = 5_000
+	shortRuns   = 10_000
 	shortRandom = 1_000
 	fullRandom  = 20_000
 
