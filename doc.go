@@ -7,6 +7,7 @@
 // A [Pool] runs functions, at most a given number at once. [PoolWithFunc] and
 // [PoolWithFuncGeneric] run one function on many arguments, and the multi-pools
 // spread tasks over several pools. [Async], [Join] and [For] build on a Pool.
+// For servers there are [Pool.Do], [Pool.Sub], [WithShedding] and [WithTimings].
 //
 // # Promises
 //
@@ -18,12 +19,14 @@
 //   - The limit is exact. No more than size tasks run at once, and nobody is
 //     refused or blocked while there is room.
 //   - Nobody starves. Blocked submitters are served in arrival order, and later
-//     callers overtake them for about a millisecond at most.
+//     callers overtake them for about a millisecond, or for one time slice of
+//     the runtime (10 ms) if tasks turn from tiny to long at just that moment.
 //   - Order. Submit happens before the task. In a pool of one, each task happens
 //     before the next, and one submitter's tasks run in order.
 //   - Nothing is left behind. A pool has no goroutine before its first task,
 //     after its workers expire, or after [Pool.ReleaseTimeout] succeeds.
-//   - Pools share nothing, so a pool works inside testing/synctest.
+//   - Pools share nothing, so a pool that is made and used within one
+//     testing/synctest bubble works there.
 //
 // A pool holds at most 1<<32 unfinished tasks, whatever its size.
 package forage

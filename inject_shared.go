@@ -61,16 +61,13 @@ func (s *shared[T]) spill() bool {
 		p.overflowed.Add(uint64(len(b.tasks)))
 	}
 	p.unpin()
-	switch n := len(b.tasks); {
-	case n == 0:
+	n := len(b.tasks)
+	if n == 0 {
 		s.inject.recycle(b)
 		return false
-	case s.procs.settings.NoOverflow:
-		s.inject.link(b)
-	default:
-		s.overflow.Push(b)
-		s.overflowed.Add(int64(n))
 	}
+	s.overflow.Push(b)
+	s.overflowed.Add(int64(n))
 	return true
 }
 

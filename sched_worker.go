@@ -1,7 +1,6 @@
 package forage
 
 import (
-	"cmp"
 	"runtime/debug"
 	"runtime/pprof"
 	"time"
@@ -155,7 +154,7 @@ func (w *worker[T]) visit(victim *proc[T], ticks uint) (task T, n int) {
 		p.unpin()
 	}
 	if n == 0 {
-		return c.shared.takeInjected(c, cmp.Or(c.settings.TickCap, tickCap))
+		return c.shared.takeInjected(c, tickCap)
 	}
 	return task, n
 }

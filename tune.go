@@ -5,17 +5,17 @@ import "time"
 // The scheduler's constants, each with the benchmark that shows its effect.
 const (
 	// A busy P ticks, and so visits the shared queues, about once a tickPeriod,
-	// within these numbers of tasks (BenchmarkBatchCap).
+	// within these numbers of tasks (behind-busy).
 	tickPeriod    = 200 * time.Microsecond
 	minInterval   = 2
 	maxInterval   = 127
 	firstInterval = 61
 
-	// Each task has this weight in the mean task time (BenchmarkBatchCap).
+	// Each task has this weight in the mean task time (behind-busy).
 	taskWeight = 0.1
 
 	// A tick takes at most tickCap tasks from the inject queue
-	// (BenchmarkBatchCap), and a thief at most stealCap (tiny-1).
+	// (behind-busy), and a thief at most stealCap (tiny-1).
 	tickCap  = 32
 	stealCap = 128
 

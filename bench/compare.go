@@ -23,7 +23,6 @@ type change struct {
 // compare gives every job of p to two builds of this program by turns, p.runs
 // times each, so that drift in the machine's speed falls on both alike.
 func compare(p plan, old, new runner, progress io.Writer) (changes []change, err error) {
-	p.workloads = p.timedWorkloads()
 	err = each(p.jobs(), progress, func(j job) error {
 		runners := [2]runner{old, new}
 		samples := [2]map[string][]cost{{}, {}}
@@ -34,6 +33,9 @@ func compare(p plan, old, new runner, progress io.Writer) (changes []change, err
 			}
 			for column, c := range o.Costs {
 				samples[i][column] = append(samples[i][column], c)
+			}
+			for column, l := range o.Latenesses {
+				samples[i][column] = append(samples[i][column], cost{Nanos: float64(l.P95)})
 			}
 			for column, v := range o.Verdicts {
 				samples[i][column] = append(samples[i][column], cost{Nanos: v.Ours.Nanos})

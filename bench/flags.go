@@ -24,6 +24,8 @@ type command struct {
 	plan
 	procsList                 []int
 	cpuProfile, docs, against string
+	ablating                  bool
+	mechanisms                []string // to ablate
 	given                     []string // the names of the flags
 }
 
@@ -54,6 +56,9 @@ func parse(args []string, stderr io.Writer) (*command, error) {
 	flags.StringVar(&c.cpuProfile, "cpuprofile", "", "run in one process, without the memory suite, and write a profile labelled by contender to `file`")
 	flags.StringVar(&c.docs, "docs", "", "rewrite the tables and charts of the repository at `dir`: all, or those of -suites")
 	flags.StringVar(&c.against, "against", "", "build this program at a git `revision` too, and run the two by turns")
+	flags.BoolVar(&c.ablating, "ablate", false, "build this program without each mechanism in turn, and print what that costs")
+	c.mechanisms = names(mechanisms)
+	choice(flags, &c.mechanisms, "mechanisms", "what -ablate switches off", c.mechanisms)
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
@@ -81,6 +86,8 @@ func (c *command) fillIn() {
 	switch {
 	case c.has("docs"):
 		runs, chosen = 3, suites
+	case c.ablating:
+		runs = 5
 	case c.has("against"):
 		runs, chosen = 5, []string{speedSuite}
 		if !c.has("contenders") {
@@ -125,6 +132,8 @@ func (c *command) validate() error {
 		return errors.New("-docs needs a directory")
 	case c.has("against") && c.against == "":
 		return errors.New("-against needs a revision")
+	case c.ablating && (c.has("against") || c.has("cpuprofile")):
+		return errors.New("-ablate runs builds of its own, so it cannot be used with -against or -cpuprofile")
 	case c.has("against") && c.has("cpuprofile"):
 		return errors.New("-against runs other processes, so it cannot be used with -cpuprofile")
 	case c.has("against") && len(among(c.suites, comparableSuites)) < len(c.suites):

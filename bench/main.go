@@ -45,6 +45,9 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	if c.docs != "" {
 		return regenerate(c.docs, c.plan, stdout, stderr)
 	}
+	if c.ablating {
+		return c.ablate(stdout, stderr)
+	}
 	if c.against != "" {
 		return c.compareWithRevision(stdout, stderr)
 	}

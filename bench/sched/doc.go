@@ -1,4 +1,4 @@
-// Package sched measures the scheduler's mechanisms one at a time, on workloads
+// Package sched measures the scheduler beside ants, on workloads
 // in the shape of Tokio's multi-threaded runtime benchmarks.
 //
 //	go test ./sched -run '^$' -bench . -benchtime 5x

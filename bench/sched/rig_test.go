@@ -11,7 +11,6 @@ import (
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/bench/sched/turns"
-	"github.com/forage/forage/internal/hook"
 )
 
 const (
@@ -51,14 +50,9 @@ const (
 	roomy shape = "roomy"
 )
 
-var shapes = []shape{tight, roomy}
-
-// shipped turns no mechanism off.
-var shipped hook.Settings
-
-func (s shape) with(settings hook.Settings) maker {
+func (s shape) open() maker {
 	return func(tb testing.TB, held int) *rig {
-		size, options := plenty, []forage.Option{func(o *forage.Options) { *hook.Of(o) = settings }}
+		size, options := plenty, []forage.Option(nil)
 		if s == tight {
 			size, options = runtime.GOMAXPROCS(0)+held, append(options, forage.WithBacklog(plenty))
 		}

@@ -211,6 +211,6 @@ func TestMultiPoolStatsAreSums(t *testing.T) {
 		occupy(t, p, 6)
 		same(t, forage.ErrPoolOverload, p.TrySubmit(never(t)))
 		beginSubmit(p, nothing)
-		require.Equal(t, forage.Stats{Busy: 3, Queued: 3, Waiting: 1, Submitted: 9, Completed: 3, Rejected: 1}, totals(p))
+		require.Equal(t, forage.Stats{Busy: 3, Queued: 3, Waiting: 1, Submitted: 9, Completed: 3, Rejected: 1, RejectedFull: 1}, totals(p))
 	})
 }

@@ -61,6 +61,9 @@ func TestStatsCountEachFailedCallOnce(t *testing.T) {
 		occupy(t, p, 1)
 		soon, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
+		want := forage.Stats{Busy: 1, Submitted: 1}
+		full, done, closed := &want.RejectedFull, &want.RejectedCancelled, &want.RejectedClosed
+		reasons := []*uint64{full, done, done, done, closed, closed}
 		for i, fail := range []func() error{
 			func() error { return p.TrySubmit(nothing) },
 			func() error { return p.SubmitContext(soon, nothing) },
@@ -70,7 +73,9 @@ func TestStatsCountEachFailedCallOnce(t *testing.T) {
 			func() error { return p.Submit(nothing) },
 		} {
 			require.Error(t, fail())
-			require.Equal(t, forage.Stats{Busy: 1, Submitted: 1, Rejected: uint64(i + 1)}, totals(p))
+			want.Rejected++
+			*reasons[i]++
+			require.Equal(t, want, totals(p))
 		}
 	})
 }

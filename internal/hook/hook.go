@@ -1,7 +1,7 @@
 // Package hook lets this project's other packages set pool options that are
 // not public API:
 //
-//	forage.NewPool(n, func(o *forage.Options) { hook.Of(o).TickCap = 1 })
+//	forage.NewPool(n, func(o *forage.Options) { hook.Of(o).Eager = true })
 package hook
 
 // Settings are a pool's private options. The zero value is the shipped pool.
@@ -18,12 +18,11 @@ type Settings struct {
 	// busy pool: waiters pass the baton, and new workers linger.
 	Eager bool
 
-	// The rest each turn one mechanism off, for a benchmark to show its worth.
+	// FixedInterval lets a test count on ticks, by fixing the tasks between them.
+	FixedInterval int
 
-	TickCap       int  // most tasks that a tick takes from the inject queue
-	FixedInterval int  // tasks between ticks, instead of the adaptive number
-	NoOverflow    bool // send a full deque's half straight to the inject queue
-	NoAssembly    bool // use the sync/atomic deque
+	// NoAssembly selects the sync/atomic deque in a build that has both.
+	NoAssembly bool
 }
 
 // A Carrier is embedded in forage.Options. It adds no exported name there.

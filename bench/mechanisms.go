@@ -1,0 +1,46 @@
+package main
+
+// A mechanism is a part of the scheduler that has to earn its place. An edit
+// switches it off in a copy of one file, so the shipped build has no switches.
+type mechanism struct {
+	name    string
+	row     string // the workload, feature or Submit cell that shows its worth
+	test    string // in the root package; it fails if the mechanism never acts
+	file    string
+	on, off string // on occurs once in file
+}
+
+func (m mechanism) String() string { return m.name }
+
+var mechanisms = []mechanism{
+	{"sharing", "tiny-1", "TestTicksEarnTrustAndEndIt", "sched_worker.go",
+		"c.trust.Renew(now)", ""},
+	{"worker-each", "16x2ms", "TestUntrustedTasksGetAWorkerEach", "sched_wake.go",
+		"for ; n > 0 && k.crew.wake(most); n-- {", "for k.crew.wake(min(most, 1)) {"},
+	{"lapse", "after-empty", "TestTrustLapsesInAPause", "sched_wake.go",
+		"k.trust.Doubt()", ""},
+	{"stall", "straight-after-empty", "TestAStalledChainWakesEveryone", "sched_wake.go",
+		"if !k.link.stalled(forged, now) {", "if true {"},
+	{"linger", "request", "TestADryWorkerLingers", "sched_search.go",
+		"lingered := !w.searching", "lingered := false && !w.searching"},
+	{"baton", "tiny-100", "TestOneWaiterAtATimeHasTheBaton", "admit_gate.go",
+		"if l.isRoot() && g.overtakingPays(r.kind) {", "if false {"},
+	{"backup-searcher", "tiny-1", "TestAGrowingDequeWakesASecondSearcher", "core_submit.go",
+		"c.crew.wake(2)", ""},
+	{"hand-off", "request-narrow", "TestAWorkerTakesAWaitersTask", "sched_worker.go",
+		"if ok || c.backlog.places > 0 {", "if true {"},
+	{"yield", "bystander", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
+		"if yield {", "if yield && false {"},
+	{"locked-yield", "locked", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
+		"budget = yieldAfterLocked", ""},
+	{"lifo-slot", "tree", "TestLIFOBound", "tune.go",
+		"lifoCap = 3", "lifoCap = 0"},
+	{"batch-pop", "behind-busy", "TestBatchSize", "tune.go",
+		"return min(queued/max(workers, 1)+1,", "return min(1,"},
+	{"adaptive-tick", "behind-busy", "TestIntervalFollowsTaskTime", "sched_pace.go",
+		"} else if !p.fixed {", "} else if false {"},
+	{"overflow-queue", "tree", "TestOverflowPassesThroughNoLock", "inject_shared.go",
+		"s.overflow.Push(b)\n\ts.overflowed.Add(int64(n))", "s.inject.link(b)"},
+	{"assembly", "tiny-1", "TestProcsUseTheAssembly", "sched_proc.go",
+		"haveAsm && !s.settings.NoAssembly", "false"},
+}
