@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/foragehttp"
 )
 
 // The limits of one request.
@@ -24,9 +25,11 @@ type digest = [sha256.Size]byte
 
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /hash", s.handleHash)
-	mux.HandleFunc("POST /panic", s.handlePanic)
+	mux.Handle("POST /hash", foragehttp.Limit(s.open, http.HandlerFunc(s.handleHash)))
+	mux.Handle("POST /panic", foragehttp.Limit(s.open, http.HandlerFunc(s.handlePanic)))
+	// These have no limit, for they are needed most under overload.
 	mux.HandleFunc("GET /metrics", s.handleMetrics)
+	mux.HandleFunc("GET /debug/longest", s.handleLongest)
 	return mux
 }
 
@@ -44,7 +47,7 @@ func (s *service) handleHash(w http.ResponseWriter, r *http.Request) {
 	}
 
 	sums := make([]digest, len(lines))
-	if err := s.fanOut(r.Context(), len(lines), func(i int) { sums[i] = s.hash(lines[i], rounds) }); err != nil {
+	if err := s.run(r.Context(), len(lines), func(i int) { sums[i] = s.hash(lines[i], rounds) }); err != nil {
 		s.fail(w, err)
 		return
 	}
@@ -56,12 +59,12 @@ func (s *service) handleHash(w http.ResponseWriter, r *http.Request) {
 
 // handlePanic shows what a bug in a task does: it fails one request.
 func (s *service) handlePanic(w http.ResponseWriter, r *http.Request) {
-	if err := s.fanOut(r.Context(), 1, func(int) { panic("POST /panic") }); err != nil {
+	if err := s.run(r.Context(), 1, func(int) { panic("POST /panic") }); err != nil {
 		s.fail(w, err)
 	}
 }
 
-// fail answers a request for which fanOut returned err.
+// fail answers a request for which run returned err.
 func (s *service) fail(w http.ResponseWriter, err error) {
 	if errors.Is(err, forage.ErrPoolOverload) {
 		s.refused.Add(1)

@@ -119,7 +119,7 @@ func (c client) metrics() string { return c.do(context.Background(), "GET", "/me
 
 // awaitWaiters returns once n requests are blocked on the pool, which signals no such event.
 func (r *running) awaitWaiters(n int) {
-	for r.pool.Waiting() != n {
+	for r.waiting() != n {
 		runtime.Gosched()
 	}
 }

@@ -10,9 +10,12 @@
 //	POST /hash?rounds=n  apply SHA-256 n times to each line of the body, one task a line
 //	POST /panic          run a task that panics: the answer is 500, and the server goes on
 //	GET  /metrics        counters and gauges in the text format of Prometheus
+//	GET  /debug/longest  the requests and tasks that have been running longest, as plain text
 //
 // A request has at most 64 KiB, 256 lines and 100,000 rounds. When the pool is
 // full the answer is 503 with Retry-After, and none of the request's tasks has run.
+// On forage, once requests have been waiting for the whole of -wait without a break,
+// the newest goes first, and the others are refused after a tenth of -wait.
 //
 // On SIGTERM or an interrupt the server stops listening, answers the requests
 // it has begun, and exits once every accepted task has ended. A second signal

@@ -15,11 +15,11 @@ func (s *service) handleMetrics(w http.ResponseWriter, _ *http.Request) {
 	put := func(kind, name, help string, value uint64) {
 		fmt.Fprintf(w, "# HELP %[1]s %[2]s\n# TYPE %[1]s %[3]s\n%[1]s{pool=\"%[4]s\"} %[5]d\n", name, help, kind, s.kind, value)
 	}
-	put("counter", "server_requests_refused_total", "Requests answered with 503.", s.refused.Load())
+	put("counter", "server_requests_refused_total", "Requests answered with 503.", s.refused.Load()+s.open.Stats().Rejected)
 	put("counter", "server_tasks_accepted_total", "Tasks that the pool accepted.", s.accepted.Load())
 	put("counter", "server_tasks_finished_total", "Tasks that ended, including those that panicked.", s.finished.Load())
 	put("counter", "server_tasks_panicked_total", "Tasks that panicked.", s.panicked.Load())
-	put("gauge", "server_requests_waiting", "Requests that are waiting for room in the pool.", uint64(s.pool.Waiting()))
+	put("gauge", "server_requests_waiting", "Requests that are waiting for room in the pool.", uint64(s.waiting()))
 
 	if pool, ok := s.pool.(*forage.Pool); ok {
 		stats := pool.Stats()

@@ -4,13 +4,20 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage"
 )
 
 func TestHash(t *testing.T) {
@@ -87,6 +94,74 @@ func TestWaitIsBounded(t *testing.T) {
 	assert.Equal(t, 503, r.post("/hash", "a").status)
 	assert.Contains(t, r.metrics(), `forage_busy_workers{pool="forage"} 1`+"\n")
 	assert.Zero(t, r.accepted.Load())
+}
+
+// Without shedding the requests would be served in order, or refused only after -wait.
+func TestStandingLineServesTheNewest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const wait, work, gap = 100 * time.Millisecond, 10 * time.Millisecond, time.Millisecond
+		s, err := newService(config{kind: "forage", size: 1, queue: 1000, wait: wait}, slog.Default())
+		require.NoError(t, err)
+		var served atomic.Uint64
+		var wg sync.WaitGroup
+		for i := range 1000 {
+			wg.Go(func() {
+				start := time.Now()
+				err := s.run(t.Context(), 2, func(int) { time.Sleep(work / 2) })
+				if err == nil {
+					served.Add(1)
+				} else {
+					assert.Equal(t, forage.ErrPoolOverload, err)
+				}
+				if i > 200 {
+					assert.Less(t, time.Since(start), wait/2)
+				}
+			})
+			time.Sleep(gap)
+		}
+		wg.Wait()
+		require.NoError(t, s.pool.ReleaseContext(t.Context()))
+		assert.InDelta(t, 100, served.Load(), 3)
+		assert.Equal(t, 2*served.Load(), s.accepted.Load(), "a request runs whole or not at all")
+	})
+}
+
+func TestSlowBodyHoldsNoTurn(t *testing.T) {
+	r := start(t, "-size", "1")
+	const slow = 3 // more than there are turns
+	for range slow {
+		body, sender := io.Pipe()
+		defer sender.Close()
+		go r.do(t.Context(), "POST", "/hash", body)
+	}
+	for len(r.open.Longest(slow)) < slow {
+		runtime.Gosched()
+	}
+	assert.Equal(t, sums("a"), r.post("/hash", "a").body)
+}
+
+func TestTooManyOpenRequests(t *testing.T) {
+	r := start(t)
+	r.open.Tune(1)
+	r.postLater("/hash", "hold")
+	<-r.held
+	assert.Equal(t, 503, r.post("/hash", "a").status)
+	assert.Contains(t, r.metrics(), `server_requests_refused_total{pool="forage"} 1`+"\n")
+}
+
+func TestLongest(t *testing.T) {
+	onEachPool(t, func(t *testing.T, kind string) {
+		r := start(t, "-pool", kind)
+		r.postLater("/hash", "hold")
+		<-r.held
+		got := r.do(t.Context(), "GET", "/debug/longest", nil)
+		assert.Equal(t, "text/plain; charset=utf-8", got.header.Get("Content-Type"))
+		assert.Equal(t, "nosniff", got.header.Get("X-Content-Type-Options"))
+		assert.Regexp(t, `^request\t\S+s\t.*handleHash`, got.body)
+		if kind == "forage" {
+			assert.Regexp(t, `\ntask\t\S+s\t.*fanOut.*service\.go:\d+\n$`, got.body)
+		}
+	})
 }
 
 func TestClientThatLeavesStopsWaiting(t *testing.T) {

@@ -12,51 +12,109 @@ import (
 	"github.com/forage/forage/compat"
 )
 
-// A service is the state that all requests share.
+// maxTransfers is how many requests may be open beyond those that work or wait to.
+// It bounds the memory that slow clients' bodies take.
+const maxTransfers = 4096
+
+// A service is the state that all requests share. A request passes three limits.
+// They are separate pools, because one that waited for a second slot of the same
+// pool could deadlock.
 type service struct {
 	config
 
-	// A program that does not compare pools would hold a *forage.Pool.
+	// open is held, through foragehttp, from a request's first byte of body to its
+	// last byte of answer. It is wide, since the client sets the pace.
+	open *forage.Pool
+
+	// turns is held, through Do, while a request has tasks. It is narrow, and sheds
+	// whole requests. It is nil with ants, which has nothing like it.
+	turns *forage.Pool
+
+	// pool runs the tasks. A program that does not compare pools would hold a
+	// *forage.Pool.
 	pool compat.Tunable
 
 	// hash is the work of one task.
 	hash func(line []byte, rounds int) digest
 
 	accepted, finished, panicked atomic.Uint64 // tasks
-	refused                      atomic.Uint64 // requests
+	refused                      atomic.Uint64 // requests, other than by open
 }
 
 func newService(c config, log *slog.Logger) (*service, error) {
 	s := &service{config: c, hash: hashRounds}
-	pool, err := compat.New(compat.Kind(c.kind), compat.Config{
-		Size: c.size,
-		PanicHandler: func(value any) {
-			s.panicked.Add(1)
-			log.Error("task panicked", "value", value, "stack", string(debug.Stack()))
-		},
-	})
+	onPanic := func(value any) {
+		s.panicked.Add(1)
+		log.Error("task panicked", "value", value, "stack", string(debug.Stack()))
+	}
+	// Two requests a worker: one can take over while the other collects its results.
+	working := 2 * c.size
+
+	var err error
+	s.open, err = forage.NewPool(working+c.queue+maxTransfers, forage.WithNonblocking(true), forage.WithTimings(true))
 	if err != nil {
 		return nil, err
 	}
-	s.pool = pool.(compat.Tunable)
+	if compat.Kind(c.kind) == compat.Ants {
+		pool, err := compat.New(compat.Ants, compat.Config{Size: c.size, PanicHandler: onPanic})
+		if err != nil {
+			return nil, err
+		}
+		s.pool = pool.(compat.Tunable)
+		return s, nil
+	}
+	if s.turns, err = forage.NewPool(working, forage.WithShedding(c.wait/10, c.wait)); err != nil {
+		return nil, err
+	}
+	if s.pool, err = forage.NewPool(c.size, forage.WithPanicHandler(onPanic), forage.WithTimings(true)); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// waiting returns how many requests are waiting for a turn or for room for a task.
+func (s *service) waiting() int {
+	if s.turns == nil {
+		return s.pool.Waiting()
+	}
+	return s.pool.Waiting() + s.turns.Waiting()
+}
+
+// run runs the n tasks of a request, or returns ErrPoolOverload and runs none.
+//
+// Shedding on s.pool would judge each task alone: under overload it would cut off
+// most requests half way, and the pool would be busy with answers that nobody gets.
+// Requests that arrive together may all pass the test of -queue, so it is not exact.
+func (s *service) run(ctx context.Context, n int, task func(i int)) (err error) {
+	if s.waiting() >= s.queue {
+		return forage.ErrPoolOverload
+	}
+	patience, cancel := context.WithTimeout(ctx, s.wait)
+	defer cancel()
+	work := func() { err = s.fanOut(ctx, patience, n, task) }
+	if s.turns == nil {
+		work()
+	} else if refusal := s.turns.Do(patience, work); refusal != nil {
+		err = refusal
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return forage.ErrPoolOverload
+	}
+	return err
 }
 
 var errPanicked = errors.New("a task panicked; see the server's log")
 
 // fanOut runs task(0) to task(n-1) on the pool. Whatever the result, it returns
 // only when those it submitted have ended, so they may use the caller's memory.
-func (s *service) fanOut(ctx context.Context, n int, task func(i int)) error {
+// The first waits for room until patience is done, and the others until ctx is.
+func (s *service) fanOut(ctx, patience context.Context, n int, task func(i int)) error {
 	var pending sync.WaitGroup
 	var returned atomic.Int64
 	var err error
 	for i := 0; i < n && err == nil; i++ {
-		submit := s.pool.SubmitContext
-		if i == 0 {
-			submit = s.admit
-		}
 		pending.Add(1)
-		err = submit(ctx, func() {
+		err = s.pool.SubmitContext(patience, func() {
 			defer pending.Done()
 			defer s.finished.Add(1)
 			task(i)
@@ -66,31 +124,12 @@ func (s *service) fanOut(ctx context.Context, n int, task func(i int)) error {
 			pending.Done() // an error means that the task never runs
 		} else {
 			s.accepted.Add(1)
+			patience = ctx
 		}
 	}
 	pending.Wait()
 	if err == nil && returned.Load() < int64(n) {
 		return errPanicked
-	}
-	return err
-}
-
-// admit submits the first task of a request, and is the only place that refuses
-// one for want of room. The other tasks wait as long as the client does.
-//
-// WithMaxBlockingTasks would judge each task alone: under overload it would cut
-// off most requests half way, and the pool would be busy with answers that
-// nobody gets. The price is that requests which arrive together may all pass
-// the test, so the bound on waiters is not exact.
-func (s *service) admit(ctx context.Context, task func()) error {
-	if s.pool.Waiting() >= s.queue {
-		return forage.ErrPoolOverload
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.wait)
-	defer cancel()
-	err := s.pool.SubmitContext(ctx, task)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return forage.ErrPoolOverload
 	}
 	return err
 }
