@@ -20,7 +20,7 @@ type feature struct {
 	subject, baseline trial
 }
 
-var features = []feature{
+var features = append([]feature{
 	{"batch", "task", onPool("SubmitBatch of 256", submitBatch), standard("direct calls", "tiny-1", "direct")},
 	{"batch-apart", "task", onPool("SubmitBatch of 256, sharing nothing", apart(inBatches)), onPool("direct calls", apart(directly))},
 	{"context", "task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
@@ -30,7 +30,7 @@ var features = []feature{
 	{"join", "pair", onPool("Join", join), onPool("go and a WaitGroup", goAndWait)},
 	{"for", "1 µs body", onPool("For", loop(forage.For)), onPool("a serial loop", loop(serialFor))},
 	{"sort", "element", sorting("merge sort by Join", forage.Join), sorting("serial merge sort", serialJoin)},
-}
+}, limiterFeatures...)
 
 func (f feature) String() string { return f.name }
 

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/bench/internal/report"
+)
+
+var docs = flag.String("docs", "", "directory of performance.md and goodput.svg, for TestPublish to rewrite")
+
+// TestPublish is the run in simulated time.
+func TestPublish(t *testing.T) {
+	if *docs == "" {
+		t.Skip("needs -docs")
+	}
+	s := scene{size: 16, length: 10 * time.Second}
+	g := measure([]load{0.8, 0.9, 1.2, 2, 10, bursts}, func(c contender, l load) result { return s.simulate(t, c, l) })
+	table := g.table(s.String() + " of simulated time")
+	t.Log("\n" + table.Text())
+	publish(t, *docs, table, g.chart())
+}
+
+func (s scene) simulate(t *testing.T, c contender, l load) (r result) {
+	synctest.Test(t, func(*testing.T) {
+		do, release := c.open(s.size)
+		defer release()
+		r = s.offer(l, func(ctx context.Context, work time.Duration) error {
+			return do(ctx, func() { time.Sleep(work) })
+		})
+	})
+	return r
+}
+
+// chart leaves out bursts, whose figure is a share of something else.
+func (g grid) chart() report.Chart {
+	chart := report.Dots{Title: "Goodput against offered load", Axis: "requests answered in time, % of capacity"}
+	for _, c := range contenders {
+		chart.Series = append(chart.Series, report.Series{Name: c.name})
+	}
+	for j, l := range g.loads {
+		if l == bursts {
+			continue
+		}
+		chart.Rows = append(chart.Rows, l.String()+" capacity")
+		for i := range chart.Series {
+			chart.Series[i].Values = append(chart.Series[i].Values, g.results[i][j].goodput)
+		}
+	}
+	return chart
+}
+
+func publish(t *testing.T, dir string, table report.Table, chart report.Chart) {
+	path := filepath.Join(dir, "performance.md")
+	old, err := os.ReadFile(path)
+	require.NoError(t, err)
+	page, err := report.Splice(string(old), []report.Block{{Name: table.Name, Text: table.Markdown()}})
+	require.NoError(t, err)
+	svg, err := chart.SVG()
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, []byte(page), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "goodput.svg"), []byte(svg), 0o644))
+}
