@@ -16,6 +16,7 @@ func TestTimetable(t *testing.T) {
 	assert.InEpsilon(t, 4000, len(brief.timetable(10)), 0.05)
 	assert.Equal(t, brief.timetable(2), brief.timetable(2))
 	assert.Len(t, brief.timetable(bursts), 4*burstPerSlot*brief.size)
+	assert.Equal(t, brief.length-clumpEvery, brief.timetable(clumps)[len(brief.timetable(10))-1].due)
 }
 
 func TestOnlyTimelyAnswersCount(t *testing.T) {

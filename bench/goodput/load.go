@@ -16,15 +16,25 @@ const (
 
 	burstEvery   = 250 * time.Millisecond
 	burstPerSlot = 5
+	clumpEvery   = 10 * time.Millisecond
 )
 
-// A load is Poisson arrivals at that multiple of capacity, or else bursts.
+// A load is Poisson arrivals at that multiple of capacity, or one of the constants.
 type load float64
 
-const bursts load = 0
+const (
+	bursts load = 0
+
+	// clumps is 10× as a server sees it whose CPUs are busy: it polls the network
+	// every clumpEvery, and finds many requests at once.
+	clumps load = -1
+)
 
 func (l load) String() string {
-	if l == bursts {
+	switch l {
+	case clumps:
+		return "10× in clumps"
+	case bursts:
 		return "bursts"
 	}
 	return fmt.Sprintf("%g×", float64(l))
@@ -41,6 +51,13 @@ type scene struct {
 
 // timetable returns the requests of a load in order, the same every time.
 func (s scene) timetable(l load) (requests []request) {
+	if l == clumps {
+		requests = s.timetable(10)
+		for i := range requests {
+			requests[i].due = requests[i].due.Truncate(clumpEvery)
+		}
+		return requests
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for due := time.Duration(0); due < s.length; {
 		requests = append(requests, request{due, meanWork/2 + time.Duration(random.Int64N(int64(meanWork)))})

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,10 +23,10 @@ func TestPublish(t *testing.T) {
 		t.Skip("needs -docs")
 	}
 	s := scene{size: 16, length: 10 * time.Second}
-	g := measure([]load{0.8, 0.9, 1.2, 2, 10, bursts}, func(c contender, l load) result { return s.simulate(t, c, l) })
+	g := measure([]load{0.8, 0.9, 1.2, 2, 10, clumps, bursts}, func(c contender, l load) result { return s.simulate(t, c, l) })
 	table := g.table(s.String() + " of simulated time")
 	t.Log("\n" + table.Text())
-	publish(t, *docs, table, g.chart())
+	publish(t, *docs, table, g.chart(10, 1.2, 0.8))
 }
 
 func (s scene) simulate(t *testing.T, c contender, l load) (r result) {
@@ -39,20 +40,18 @@ func (s scene) simulate(t *testing.T, c contender, l load) (r result) {
 	return r
 }
 
-// chart leaves out bursts, whose figure is a share of something else.
-func (g grid) chart() report.Chart {
-	chart := report.Dots{Title: "Goodput against offered load", Axis: "requests answered in time, % of capacity"}
+// chart has a row a contender, since as series those that agree would hide each other.
+func (g grid) chart(loads ...load) report.Chart {
+	chart := report.Dots{Title: "Goodput against offered load", Axis: "requests answered in time, % of capacity (log scale)"}
 	for _, c := range contenders {
-		chart.Series = append(chart.Series, report.Series{Name: c.name})
+		chart.Rows = append(chart.Rows, c.name)
 	}
-	for j, l := range g.loads {
-		if l == bursts {
-			continue
+	for _, l := range loads {
+		series := report.Series{Name: "offered " + l.String()}
+		for _, row := range g.results {
+			series.Values = append(series.Values, row[slices.Index(g.loads, l)].goodput)
 		}
-		chart.Rows = append(chart.Rows, l.String()+" capacity")
-		for i := range chart.Series {
-			chart.Series[i].Values = append(chart.Series[i].Values, g.results[i][j].goodput)
-		}
+		chart.Series = append(chart.Series, series)
 	}
 	return chart
 }
