@@ -211,6 +211,9 @@ func (g *gate[T]) dispatch(served waiters[T]) {
 func (g *gate[T]) payFrom(p *proc[T]) (served waiters[T]) {
 	g.mu.Lock()
 	g.permits.cursor = p.rank
+	if len(g.line.ready) > 0 {
+		g.permits.recall(1) // or next would count the freed slot against the pool's own callers
+	}
 	// If wanted stays set, every other free permit has a worker on its way here,
 	// and there is no need to look for a second.
 	if w := g.next(); !g.wanted.Load() || g.patient(w) || g.payFor(w, &served) && g.next() == nil {
