@@ -81,7 +81,7 @@ func (l *line[T]) next(held int64) *waiter[T] {
 	switch {
 	case first == nil || detached != nil && detached.number < first.number:
 		return detached
-	case l.standing():
+	case l.newestFirst():
 		return l.callers.newest()
 	}
 	return first

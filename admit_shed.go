@@ -8,6 +8,10 @@ package forage
 // is still there, and those who have waited past the target are refused. The first
 // half is CoDel's test, as in folly's executors; the second is the adaptive LIFO of
 // Maurer's "Fail at Scale".
+//
+// Refusals empty a line though the overload goes on, and in order it would take an
+// interval of ever longer waits to find that out. So a line that stood a short while
+// ago is served newest first from the start. It refuses nobody any sooner for that.
 
 import (
 	"errors"
@@ -15,6 +19,10 @@ import (
 
 	"github.com/forage/forage/internal/prim"
 )
+
+// wariness is how many intervals a line remembers that it stood. With fewer, it
+// forgets between two spells of a slight overload (TestSheddingSweep).
+const wariness = 4
 
 // errShed is counted apart, and then reaches the caller as ErrPoolOverload.
 var errShed = errors.New("shed")
@@ -32,10 +40,15 @@ type shedder struct {
 	ring  func()        // has the gate call line.shed
 	timer *prim.Timer   // calls ring; set only while there are callers
 	began time.Duration // when there last were none
+	stood time.Duration // when it last ceased to stand; 0 if it never has
+	wary  bool          // that was shortly before began
 }
 
 // standing reports whether a line that has callers has had some for an interval.
 func (s *shedder) standing() bool { return s.on && s.watch.Now()-s.began >= s.interval }
+
+// newestFirst reports whether a line that has callers serves them in reverse.
+func (s *shedder) newestFirst() bool { return s.wary || s.standing() }
 
 // arrive returns the time at which a caller has joined the line.
 func (s *shedder) arrive(first bool) (now time.Duration) {
@@ -43,7 +56,7 @@ func (s *shedder) arrive(first bool) (now time.Duration) {
 		return 0
 	}
 	if now = s.watch.Now(); first {
-		s.began = now
+		s.began, s.wary = now, s.stood != 0 && (now-s.stood)/wariness < s.interval
 		s.wakeIn(s.interval)
 	}
 	return now
@@ -53,6 +66,9 @@ func (s *shedder) arrive(first bool) (now time.Duration) {
 func (s *shedder) emptied() {
 	if s.on {
 		s.timer.Stop()
+	}
+	if s.standing() {
+		s.stood = s.watch.Now()
 	}
 }
 

@@ -134,8 +134,9 @@ func WithBacklog(n int) Option {
 
 // WithShedding keeps an overloaded pool useful. Once its line of blocked callers
 // has not been empty for an interval, the newest is served first, and those who
-// have waited for target get [ErrPoolOverload]. A line that empties in time is
-// served in order, and nobody in it is refused. Zeros mean 5 ms and 100 ms.
+// have waited for target get [ErrPoolOverload]. Nobody is refused from a line that
+// empties in time, and four intervals after an overload it is served in order
+// again. Zeros mean 5 ms and 100 ms, which suit tasks of up to about 10 ms.
 //
 // Only blocked callers are shed, never an accepted task. So a backlog is waited
 // out in full, and shedding begins behind it: keep it short, or have none.
