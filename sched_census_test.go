@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -26,9 +27,10 @@ import (
 //
 //	go test -tags census -run Census -v .
 //
-// Counting makes tasks much slower, so whatever the pool does by the clock happens
-// more often for each task than in a normal build. Ticks are therefore fixed at the
-// interval that short tasks reach there. Yields and waiters' patience are not.
+// Counting makes tasks so slow that the pool would take them for long ones, and wake
+// a worker for each. So it runs in a synctest bubble, where they take no time, and
+// ticks are fixed at the interval that short tasks reach in a normal build. What the
+// pool does by the clock alone, such as yielding, is therefore not counted.
 var (
 	censusInterval = flag.Int("census.interval", maxInterval, "tasks between two ticks; 0 lets the pool adapt")
 	censusScale    = flag.Int("census.scale", 17, "count 2^n tasks for each row, 11 to 24; more reach more Ps")
@@ -44,16 +46,46 @@ type censusLoad struct {
 	size   int
 	steady bool // the pool has room and its workers have work
 	run    func(submit func(func()), procs, n int)
+	via    censusRoute
+}
+
+// A censusRoute is how tasks enter the pool.
+type censusRoute uint8
+
+const (
+	viaSubmit censusRoute = iota
+	viaDo
+	viaSub   // whose exact count is a line that all its tasks write
+	viaSubDo // likewise
+	viaTimings
+)
+
+func (via censusRoute) open(t *testing.T, size int) (pool *Pool, enter func(func()) error) {
+	pool, err := NewPool(size, WithTimings(via == viaTimings), func(o *Options) { hook.Of(o).FixedInterval = *censusInterval })
+	require.NoError(t, err)
+	door := pool
+	if via == viaSub || via == viaSubDo {
+		door, err = pool.Sub(size)
+		require.NoError(t, err)
+	}
+	if via == viaDo || via == viaSubDo {
+		return pool, func(f func()) error { return door.Do(t.Context(), f) }
+	}
+	return pool, door.Submit
 }
 
 var censusLoads = []censusLoad{
-	{"chains", 0, true, censusChains},
-	{"chains-1000", 1000, true, censusChains},
-	{"tree", 0, true, censusTree},
-	{"flood", 0, true, censusFlood},
-	{"flood-1000", 1000, false, censusFlood},
-	{"fanout-8", 1000, false, censusRequests(8)},
-	{"request", 1000, false, censusRequests(1)},
+	{"chains", 0, true, censusChains, viaSubmit},
+	{"chains-1000", 1000, true, censusChains, viaSubmit},
+	{"tree", 0, true, censusTree, viaSubmit},
+	{"flood", 0, true, censusFlood, viaSubmit},
+	{"flood-1000", 1000, false, censusFlood, viaSubmit},
+	{"fanout-8", 1000, false, censusRequests(8), viaSubmit},
+	{"request", 1000, false, censusRequests(1), viaSubmit},
+	{"do", 1000, true, censusFlood, viaDo},
+	{"sub-chains", 1000, false, censusChains, viaSub},
+	{"sub-do", 1000, false, censusFlood, viaSubDo},
+	{"timed-chains", 1000, true, censusChains, viaTimings},
 }
 
 // censusChains keeps four tasks for each P resubmitting themselves.
@@ -126,12 +158,15 @@ type censusRow struct {
 func (l censusLoad) count(t *testing.T, procs int) (r censusRow) {
 	require.True(t, 11 <= *censusScale && *censusScale <= 24, "-census.scale must be 11 to 24")
 	require.True(t, 0 <= *censusInterval && *censusInterval <= maxInterval, "-census.interval must be 0 to %d", maxInterval)
-	n := 1 << *censusScale
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
-	pool, err := NewPool(l.size, func(o *Options) { hook.Of(o).FixedInterval = *censusInterval })
-	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) { r = l.countInBubble(t, procs, 1<<*censusScale) })
+	return r
+}
+
+func (l censusLoad) countInBubble(t *testing.T, procs, n int) (r censusRow) {
+	pool, enter := l.via.open(t, l.size)
 	submit := func(task func()) {
-		if err := pool.Submit(task); err != nil {
+		if err := enter(task); err != nil {
 			panic(err) // The load would wait for ever.
 		}
 	}
@@ -210,6 +245,8 @@ func TestCensus(t *testing.T) {
 				assert.GreaterOrEqual(t, r.each(r.Writes), 2.0, "the census misses writes")
 				if l.steady {
 					assert.Less(t, r.hottest(), censusBound, "foreign writes a task to one line")
+				}
+				if l.steady || l.via != viaSubmit {
 					assert.Less(t, r.each(r.Scans.Total()), censusBound, "scans a task")
 				}
 			})
