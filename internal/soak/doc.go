@@ -2,7 +2,8 @@
 //
 // TestSoak runs short, blocking and panicking tasks while the pools are tuned,
 // released and rebooted, GOMAXPROCS moves between 1 and 64, and the collector
-// runs at GOGC=1. It takes a few seconds unless told otherwise:
+// runs at GOGC=1. Some pools have sub-pools, priorities, shedding and callers of
+// Do. It takes a few seconds unless told otherwise:
 //
 //	go test ./internal/soak -v -run 'TestSoak$' -soak.duration 10m -timeout 0
 //	go test ./internal/soak -v -run 'TestSoak$' -soak.tasks 1000000000 -timeout 0

@@ -53,6 +53,8 @@ type counts struct {
 	tasks, refused, blocked, panicked, exited uint64
 	rounds, filled                            uint64 // filled: rounds that reached their limit
 	tunes, reboots, procChanges               atomic.Uint64
+	calls                                     atomic.Uint64 // tasks that ran under Do
+	shed                                      uint64        // calls that were shed
 }
 
 // A rig runs rounds: it offers numbered tasks to a pool, waits for the pool to
@@ -114,7 +116,7 @@ func (r *rig) round(p *target, limit int) error {
 	if p.Tune(limit); p.Cap() < 0 {
 		r.limit = 2 * maxTasks
 	}
-	done := make(chan error, 1)
+	done, shed := make(chan error, 1), p.Stats().RejectedShed
 	var wg sync.WaitGroup
 	for s := range submitters {
 		rnd := rand.New(rand.NewPCG(r.rand.Uint64(), 0))
@@ -127,6 +129,7 @@ func (r *rig) round(p *target, limit int) error {
 	}()
 	select {
 	case err := <-done:
+		r.counts.shed += p.Stats().RejectedShed - shed
 		return errors.Join(err, r.audit(cells))
 	case <-time.After(patience):
 		return fmt.Errorf("%w: %+v", errStuck, p.Stats())

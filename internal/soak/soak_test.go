@@ -67,6 +67,7 @@ func TestSoak(t *testing.T) {
 	require.Equal(t, []uint64{c.tasks, c.tasks, c.panicked}, []uint64{submitted, completed, panicked}, "Stats")
 	t.Logf("%d tasks ran exactly once (%d blocked, %d panicked, %d called Goexit); %d were refused and never ran",
 		c.tasks, c.blocked, c.panicked, c.exited, c.refused)
+	t.Logf("%d tasks ran under Do; %d calls were shed", c.calls.Load(), c.shed)
 	t.Logf("%d rounds, of which %d reached their limit and none passed it", c.rounds, c.filled)
 	t.Logf("%d calls of Tune, %d of Release and Reboot, %d of GOMAXPROCS; %d collections",
 		c.tunes.Load(), c.reboots.Load(), c.procChanges.Load(), collections()-firstCycles)
@@ -75,7 +76,7 @@ func TestSoak(t *testing.T) {
 // coverEverything reports whether each kind of event has happened, so that a
 // soak on a slow machine runs longer instead of checking less.
 func (c *counts) coverEverything() bool {
-	return min(c.blocked, c.panicked, c.exited, c.refused, c.filled,
+	return min(c.blocked, c.panicked, c.exited, c.refused, c.filled, c.shed, c.calls.Load(),
 		c.tunes.Load(), c.reboots.Load(), c.procChanges.Load()) > 0
 }
 
