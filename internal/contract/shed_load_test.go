@@ -1,0 +1,146 @@
+package contract
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage"
+)
+
+var shedSweep = flag.Bool("shed.sweep", false, "make TestSheddingSweep print its table")
+
+const milli = time.Millisecond
+
+// A service answers requests whose lengths are uniform within half of task.
+type service struct {
+	size           int
+	task, deadline time.Duration
+}
+
+// A goodput is what became of the requests in a spell of load.
+type goodput struct {
+	share   float64       // of the slots' time, spent on requests answered in time
+	median  time.Duration // of those requests' latency
+	refused int
+}
+
+// offer sends Poisson arrivals at load times the capacity, for long enough to fill
+// the pool n times. The first interval is left out of the share and the median.
+func (s service) offer(enter func(context.Context, func()) error, load float64, n int) (g goodput) {
+	rnd := rand.New(rand.NewPCG(1, uint64(load*10)))
+	from := time.Now().Add(100*milli + 2*s.task)
+	to := from.Add(time.Duration(n) * s.task)
+	var mu sync.Mutex
+	var wg sync.WaitGroup
+	var useful time.Duration
+	latencies := []time.Duration{}
+	for time.Now().Before(to) {
+		time.Sleep(time.Duration(rnd.ExpFloat64() * float64(s.task) / load / float64(s.size)))
+		length, arrived := s.task/2+time.Duration(rnd.Int64N(int64(s.task))), time.Now()
+		serve := func() {
+			defer wg.Done()
+			time.Sleep(length)
+			mu.Lock()
+			defer mu.Unlock()
+			if now := time.Now(); now.Sub(arrived) <= s.deadline && now.After(from) && now.Before(to) {
+				useful, latencies = useful+length, append(latencies, now.Sub(arrived))
+			}
+		}
+		wg.Add(1)
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), s.deadline)
+			defer cancel()
+			if enter(ctx, serve) != nil {
+				mu.Lock()
+				g.refused++
+				mu.Unlock()
+				wg.Done()
+			}
+		}()
+	}
+	wg.Wait()
+	if slices.Sort(latencies); len(latencies) > 0 {
+		g.median = latencies[len(latencies)/2]
+	}
+	g.share = float64(useful) / float64(to.Sub(from)) / float64(s.size)
+	return g
+}
+
+func (s service) requireKeepsServing(t *testing.T, g goodput) {
+	t.Helper()
+	assert.GreaterOrEqual(t, g.share, 0.95)
+	assert.Less(t, g.median, 2*s.task)
+	assert.Positive(t, g.refused)
+}
+
+func TestSheddingKeepsServingAndThenRecovers(t *testing.T) {
+	for _, s := range []service{{16, 10 * milli, 100 * milli}, {16, 10 * milli, 30 * milli}, {64, 20 * milli, 250 * milli}, {8, 5 * milli, time.Second}} {
+		for _, load := range []float64{1.2, 2, 10} {
+			t.Run(fmt.Sprint(s.size, "/", s.task, "/", s.deadline, "/", load), func(t *testing.T) {
+				if load > 2 && s.size > 16 && scaled(10) < 10 {
+					t.Skip("too many requests for a slow build")
+				}
+				synctest.Test(t, func(t *testing.T) {
+					p := newLimiter(t, s.size, forage.WithShedding(0, 0))
+					s.requireKeepsServing(t, s.offer(p.Do, load, max(int(6000/load)/s.size, 30)))
+					require.Zero(t, s.offer(p.Do, 0.8, 1000/s.size).refused)
+				})
+			})
+		}
+	}
+}
+
+func TestSheddingIsWhatKeepsAPoolServing(t *testing.T) {
+	s := service{16, 10 * milli, 100 * milli}
+	synctest.Test(t, func(t *testing.T) {
+		require.Less(t, s.offer(newLimiter(t, s.size).Do, 2, 100).share, 0.5)
+	})
+	eachKind(t, func(t *testing.T, k kind) {
+		shape := alone(s.size)
+		if k.multi {
+			shape.members, shape.size = 2, s.size/2
+		}
+		s.requireKeepsServing(t, s.offer(k.openShape(t, shape, forage.WithShedding(0, 0)).SubmitContext, 2, 60))
+	})
+	eachLimiter(t, func(t *testing.T, open limiterMaker) {
+		s.requireKeepsServing(t, s.offer(open(t, s.size, forage.WithShedding(0, 0)).Do, 2, 60))
+	})
+	synctest.Test(t, func(t *testing.T) {
+		p := newLimiter(t, s.size, forage.WithShedding(0, 0), forage.WithBacklog(4))
+		s.requireKeepsServing(t, s.offer(p.Do, 2, 60))
+	})
+}
+
+// The sweep shows where the default target and interval stop being the right ones.
+func TestSheddingSweep(t *testing.T) {
+	if !*shedSweep {
+		t.Skip("needs -shed.sweep")
+	}
+	for _, size := range []int{1, 4, 16, 64} {
+		for _, c := range [][2]time.Duration{{1, 20}, {1, 100}, {10, 30}, {10, 50}, {10, 100}, {10, 1000}, {100, 1000}} {
+			s := service{size, c[0] * milli, c[1] * milli}
+			row := fmt.Sprintf("size %2d task %5v deadline %5v", size, s.task, s.deadline)
+			for _, load := range []float64{0.8, 1.2, 2, 10} {
+				synctest.Test(t, func(t *testing.T) {
+					g := s.offer(newLimiter(t, size, forage.WithShedding(0, 0)).Do, load, max(int(8000/load)/size, 50))
+					if load < 1 {
+						row += fmt.Sprintf(" | %vx %4d refused", load, g.refused)
+					} else {
+						row += fmt.Sprintf(" | %vx %5.1f%% median %4.1f", load, 100*g.share, float64(g.median)/float64(s.task))
+					}
+				})
+			}
+			t.Log(row)
+		}
+	}
+}
