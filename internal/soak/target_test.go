@@ -69,7 +69,8 @@ func (r *rig) targets(t *testing.T) []*target {
 		numbers("generic", forage.WithDisablePurge(true)),
 		tree("tenants", forage.WithExpiryDuration(time.Millisecond)),
 		tree("tenants with a backlog", forage.WithBacklog(8), forage.WithExpiryDuration(time.Millisecond)),
-		tree("shedding tenants", forage.WithShedding(20*time.Microsecond, 100*time.Microsecond), forage.WithTimings(true)),
+		tree("shedding tenants", forage.WithShedding(20*time.Microsecond, 100*time.Microsecond),
+			forage.WithTimings(true), forage.WithExpiryDuration(5*time.Millisecond)),
 	}
 }
 
