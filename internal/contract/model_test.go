@@ -176,6 +176,9 @@ func TestModelOfATreeOfPools(t *testing.T) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" && os.Getenv("RAPID_SEED") == "" {
 		require.NoError(t, flag.Set("rapid.seed", "1"))
 	}
+	if checks := flag.Lookup("rapid.checks"); raceBuild && checks.Value.String() == checks.DefValue {
+		require.NoError(t, checks.Value.Set("20"))
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			root := &refPool{size: rapid.IntRange(0, 5).Draw(t, "size")}

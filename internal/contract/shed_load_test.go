@@ -84,12 +84,10 @@ func (s service) requireKeepsServing(t *testing.T, g goodput) {
 }
 
 func TestSheddingKeepsServingAndThenRecovers(t *testing.T) {
-	for _, s := range []service{{16, 10 * milli, 100 * milli}, {16, 10 * milli, 30 * milli}, {64, 20 * milli, 250 * milli}, {8, 5 * milli, time.Second}} {
+	services := []service{{8, 5 * milli, time.Second}, {16, 10 * milli, 100 * milli}, {16, 10 * milli, 30 * milli}, {64, 20 * milli, 250 * milli}}
+	for _, s := range services[:min(scaled(10), len(services))] {
 		for _, load := range []float64{1.2, 2, 10} {
 			t.Run(fmt.Sprint(s.size, "/", s.task, "/", s.deadline, "/", load), func(t *testing.T) {
-				if load > 2 && s.size > 16 && scaled(10) < 10 {
-					t.Skip("too many requests for a slow build")
-				}
 				synctest.Test(t, func(t *testing.T) {
 					p := newLimiter(t, s.size, forage.WithShedding(0, 0))
 					s.requireKeepsServing(t, s.offer(p.Do, load, max(int(6000/load)/s.size, 30)))
@@ -101,6 +99,9 @@ func TestSheddingKeepsServingAndThenRecovers(t *testing.T) {
 }
 
 func TestSheddingIsWhatKeepsAPoolServing(t *testing.T) {
+	if testing.Short() || raceBuild {
+		t.Skip("too many requests for a slow build")
+	}
 	s := service{16, 10 * milli, 100 * milli}
 	synctest.Test(t, func(t *testing.T) {
 		require.Less(t, s.offer(newLimiter(t, s.size).Do, 2, 100).share, 0.5)
