@@ -25,9 +25,9 @@ var (
 var limits = []int{1, 2, 3, 16, 256, 256, maxLimit, maxLimit, maxLimit, maxLimit}
 
 // heapSlack is how far the live heap may rise above its first reading. It
-// allows for idle workers, and for the runtime's records of goroutines and
-// threads, which are never freed.
-const heapSlack = 4 << 20
+// allows for idle workers, and for what is never freed: each pool's deque on each
+// P that it has met, and the runtime's records of goroutines and threads.
+const heapSlack = 8 << 20
 
 func TestSoak(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
