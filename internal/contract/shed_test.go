@@ -26,11 +26,11 @@ func TestSheddingRefusesOnTimeThoughNoTaskEnds(t *testing.T) {
 			time.Sleep(c.wantInterval - 1)
 			first.requireBlocked(t)
 			second := beginSubmit(p, never(t))
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			first.requireReturned(t, forage.ErrPoolOverload)
 			time.Sleep(c.wantTarget - 2)
 			second.requireBlocked(t)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			second.requireReturned(t, forage.ErrPoolOverload)
 			require.EqualValues(t, 2, p.Stats().RejectedShed)
 		}

@@ -104,7 +104,7 @@ func TestSubsInheritSheddingAndAreJudgedApart(t *testing.T) {
 		}{{40 * milli, early}, {60 * milli, late}, {840 * milli, lenient}} {
 			time.Sleep(c.after - 1)
 			c.call.requireBlocked(t)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			c.call.requireReturned(t, forage.ErrPoolOverload)
 		}
 	})
