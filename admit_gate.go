@@ -32,11 +32,12 @@ import (
 // permits with the line.
 type gate[T any] struct {
 	wanted prim.Bool // a completion must call serveFrom; read for every task
+	full   prim.Bool // wanted is set, and no permit was found after that
 	pool   *core[T]  // for its options and clock, and to queue tasks
 	spares prim.Cache[waiter[T]]
 	_      gap
 
-	mu      prim.Mutex // guards wanted and all below; the atomic fields are read without it
+	mu      prim.Mutex // guards wanted, full and all below; the atomic fields are read without it
 	permits permits[T]
 	line    line[T]
 	due     prim.Int64 // when overtaking the next waiter must stop; 0 if nobody may
@@ -62,6 +63,9 @@ func (g *gate[T]) open(l *line[T], opts *Options) {
 // pays for some, and the caller must queue them; or it makes the caller a waiter
 // for r, who must await; or it fails.
 func (g *gate[T]) admit(n int, r request[T], mayWait bool) (paid int, w *waiter[T], err error) {
+	if g.full.Load() && (!mayWait || g.pool.opts.Nonblocking && r.kind.isCaller()) && !g.closed.Load() {
+		return 0, nil, ErrPoolOverload
+	}
 	var served waiters[T]
 	g.mu.Lock()
 	mayWait = mayWait && g.line.lets(r)
@@ -77,12 +81,7 @@ func (g *gate[T]) admit(n int, r request[T], mayWait bool) (paid int, w *waiter[
 		}
 	default:
 		if paid = g.draw(n, &served); paid == 0 {
-			// While procs are open, a permit can appear behind our scan as another
-			// is spent ahead of it. Once they are shut, none found means none.
-			g.permits.shut()
-			if paid = g.draw(n, &served); paid == 0 {
-				err = ErrPoolOverload
-			}
+			paid, err = g.drawOrRefuse(n, &served)
 		}
 	}
 	g.mu.Unlock()
@@ -99,6 +98,27 @@ func (g *gate[T]) draw(n int, served *waiters[T]) int {
 		}
 	}
 	return g.permits.lend(n, n == 1 && !g.pool.backlog.inOrder())
+}
+
+// drawOrRefuse is the last try for a caller that may not wait. It leaves a pool
+// without waiters marked as full, so that refusals take no lock until a completion
+// comes to clear wanted. The caller holds mu.
+func (g *gate[T]) drawOrRefuse(n int, served *waiters[T]) (paid int, err error) {
+	// While procs are open, a permit can appear behind our scan as another is spent
+	// ahead of it. Once they are shut, none found means none.
+	g.permits.shut()
+	marks := g.line.empty()
+	if marks {
+		g.wanted.Swap(true)
+	}
+	if paid = g.draw(n, served); paid > 0 {
+		g.serve(served)
+		return paid, nil
+	}
+	if marks {
+		g.full.Store(true)
+	}
+	return 0, ErrPoolOverload
 }
 
 // enlist adds a waiter for r to l. The caller holds mu, and must call serve unless
@@ -150,6 +170,9 @@ func (g *gate[T]) serve(served *waiters[T]) {
 		g.due.Store(int64(due))
 	}
 	if !wanted && g.wanted.Load() {
+		if g.full.Load() {
+			g.full.Store(false)
+		}
 		g.wanted.Store(false)
 	}
 }
@@ -216,7 +239,7 @@ func (g *gate[T]) payFrom(p *proc[T]) (served waiters[T]) {
 	}
 	// If wanted stays set, every other free permit has a worker on its way here,
 	// and there is no need to look for a second.
-	if w := g.next(); !g.wanted.Load() || g.patient(w) || g.payFor(w, &served) && g.next() == nil {
+	if w := g.next(); w == nil || !g.wanted.Load() || g.patient(w) || g.payFor(w, &served) && g.next() == nil {
 		g.serve(&served)
 	}
 	g.mu.Unlock()

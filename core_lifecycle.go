@@ -66,7 +66,7 @@ func (c *core[T]) at(r rest) bool {
 	g := &c.gate
 	switch {
 	case r.released && g.epoch != r.epoch:
-	case !g.line.empty() || !g.permits.unspent():
+	case !g.line.empty() || g.wanted.Load() || !g.permits.unspent():
 		return false
 	case r.released && !c.crew.disbanded():
 		return false
