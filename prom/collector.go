@@ -9,7 +9,7 @@
 //
 // # Metrics
 //
-// Every pool has the same twelve series, told apart by the label "pool".
+// Every pool has the same sixteen series, told apart by the label "pool".
 // Counts that Stats gives for each P are summed, so the number of series does
 // not grow with the machine or the load.
 //
@@ -25,6 +25,19 @@
 //	forage_tasks_stolen_total      counter  ProcStats.Stolen
 //	forage_tasks_injected_total    counter  ProcStats.Injected
 //	forage_tasks_overflowed_total  counter  ProcStats.Overflowed
+//	forage_refusals_total          counter  Stats.Rejected by "reason": full, shed, closed, cancelled
+//
+// A pool made with [forage.WithTimings] has three more metrics, from the start of its
+// first task.
+//
+//	forage_task_wait_seconds        histogram  Stats.WaitTime
+//	forage_task_run_seconds         histogram  Stats.RunTime
+//	forage_oldest_task_age_seconds  gauge      Stats.Oldest; 0 while nothing runs
+//
+// Each histogram is both native, with buckets 9% wide, and classic, with bounds at
+// the powers of four from about a microsecond to 4,096 seconds.
+//
+// A pool's figures include those of its sub-pools, so do not add the two up.
 package prom
 
 import (
@@ -39,8 +52,8 @@ import (
 	"github.com/forage/forage"
 )
 
-// A Pool is what a collector reads. Every forage pool and multi-pool is one, and
-// so is a pool of package numa.
+// A Pool is what a collector reads. Every forage pool, sub-pool and multi-pool is one,
+// and so is a pool of package numa.
 type Pool interface {
 	Cap() int
 	Stats() forage.Stats
@@ -61,9 +74,18 @@ func NewCollector(name string, p Pool) prometheus.Collector {
 	if v := reflect.ValueOf(p); p == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		return invalid{prometheus.NewInvalidDesc(fmt.Errorf("prom: pool %q is nil", name))}
 	}
-	c := &collector{pool: p}
+	desc := func(metric, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(metric, help, labels, prometheus.Labels{"pool": name})
+	}
+	c := &collector{
+		pool:     p,
+		refusals: desc("forage_refusals_total", "Calls to submit that returned an error, by reason.", "reason"),
+		wait:     desc("forage_task_wait_seconds", "Time from the call that submitted a task to its start."),
+		run:      desc("forage_task_run_seconds", "Time from the start of a task to its end."),
+		oldest:   desc("forage_oldest_task_age_seconds", "How long the oldest running task has run."),
+	}
 	for i, m := range metrics {
-		c.descs[i] = prometheus.NewDesc(m.name, m.help, nil, prometheus.Labels{"pool": name})
+		c.descs[i] = desc(m.name, m.help)
 	}
 	return c
 }
@@ -129,6 +151,8 @@ type collector struct {
 	pool  Pool
 	descs [len(metrics)]*prometheus.Desc
 
+	refusals, wait, run, oldest *prometheus.Desc
+
 	mu   sync.Mutex
 	last [len(metrics)]float64 // what the latest scrape reported
 }
@@ -137,20 +161,35 @@ func (c *collector) Describe(ch chan<- *prometheus.Desc) {
 	for _, d := range c.descs {
 		ch <- d
 	}
+	ch <- c.refusals
+	ch <- c.wait
+	ch <- c.run
+	ch <- c.oldest
 }
 
 func (c *collector) Collect(ch chan<- prometheus.Metric) {
-	for i, v := range c.scrape() {
+	r, values := c.scrape()
+	for i, v := range values {
 		ch <- prometheus.MustNewConstMetric(c.descs[i], metrics[i].kind, v)
+	}
+	for reason, n := range map[string]uint64{
+		"full": r.RejectedFull, "shed": r.RejectedShed, "closed": r.RejectedClosed, "cancelled": r.RejectedCancelled,
+	} {
+		ch <- prometheus.MustNewConstMetric(c.refusals, counter, float64(n), reason)
+	}
+	if r.WaitTime.Count > 0 {
+		ch <- newHistogram(c.wait, &r.WaitTime)
+		ch <- newHistogram(c.run, &r.RunTime)
+		ch <- prometheus.MustNewConstMetric(c.oldest, gauge, r.Oldest.Seconds())
 	}
 }
 
-// scrape returns the value of each metric.
+// scrape reads the pool, and returns the value of each of metrics.
 //
 // Stats.Submitted may count a call that is then refused, and so step back.
 // Prometheus would take that for a restart and add the whole count to its
 // rates again. A counter therefore stays level until the pool has caught up.
-func (c *collector) scrape() [len(metrics)]float64 {
+func (c *collector) scrape() (*reading, [len(metrics)]float64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := read(c.pool)
@@ -161,7 +200,7 @@ func (c *collector) scrape() [len(metrics)]float64 {
 		}
 		c.last[i] = v
 	}
-	return c.last
+	return r, c.last
 }
 
 // invalid is a collector that no registry accepts. Its Desc holds the reason.

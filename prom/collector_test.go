@@ -39,20 +39,26 @@ func register(t *testing.T, name string, p prom.Pool) *prometheus.Registry {
 	return r
 }
 
-// scrape returns the value of each metric in a registry that holds one pool.
+// scrape returns the value, or the sum, of each series in a registry that holds one pool.
 func scrape(t *testing.T, r *prometheus.Registry) map[string]float64 {
 	families, err := r.Gather()
 	require.NoError(t, err)
 	values := map[string]float64{}
 	for _, f := range families {
-		require.Len(t, f.Metric, 1)
-		values[f.GetName()] = f.Metric[0].GetGauge().GetValue() + f.Metric[0].GetCounter().GetValue()
+		for _, m := range f.Metric {
+			name := f.GetName()
+			for _, label := range m.Label[1:] { // the first is the pool
+				name += " " + label.GetName() + "=" + label.GetValue()
+			}
+			values[name] = m.GetGauge().GetValue() + m.GetCounter().GetValue() + m.GetHistogram().GetSampleSum()
+		}
 	}
 	return values
 }
 
 func TestEachFieldHasItsMetric(t *testing.T) {
 	p := &fake{1, forage.Stats{Busy: 2, Idle: 3, Queued: 4, Waiting: 5, Submitted: 6, Completed: 7, Rejected: 8, Panicked: 9}}
+	p.stats.RejectedFull, p.stats.RejectedShed, p.stats.RejectedClosed, p.stats.RejectedCancelled = 10, 11, 12, 13
 	for id := range 100 { // however many Ps there are, the series are the same
 		p.stats.Procs = append(p.stats.Procs, forage.ProcStats{ID: id, Run: 4, Stolen: 1, Injected: 2, Overflowed: 3})
 	}
@@ -69,11 +75,16 @@ func TestEachFieldHasItsMetric(t *testing.T) {
 		"forage_tasks_stolen_total":     100,
 		"forage_tasks_injected_total":   200,
 		"forage_tasks_overflowed_total": 300,
+
+		"forage_refusals_total reason=full":      10,
+		"forage_refusals_total reason=shed":      11,
+		"forage_refusals_total reason=closed":    12,
+		"forage_refusals_total reason=cancelled": 13,
 	}, scrape(t, register(t, "p", p)))
 }
 
 func TestPromlint(t *testing.T) {
-	problems, err := testutil.GatherAndLint(register(t, "p", new(fake)))
+	problems, err := testutil.GatherAndLint(register(t, "p", timed(t, 1)))
 	require.NoError(t, err)
 	assert.Empty(t, problems)
 }
@@ -81,9 +92,9 @@ func TestPromlint(t *testing.T) {
 func TestEachMetricIsDocumented(t *testing.T) {
 	source, err := os.ReadFile("collector.go")
 	require.NoError(t, err)
-	families, err := register(t, "p", new(fake)).Gather()
+	families, err := register(t, "p", timed(t, 1)).Gather()
 	require.NoError(t, err)
-	require.Len(t, families, 12)
+	require.Len(t, families, 16)
 	for _, f := range families {
 		assert.Regexp(t, "//\t"+f.GetName()+" +"+strings.ToLower(f.GetType().String()), string(source))
 	}
@@ -119,7 +130,7 @@ func TestRegistration(t *testing.T) {
 	require.NoError(t, r.Register(prom.NewCollector("b", new(fake))))
 	n, err := testutil.GatherAndCount(r)
 	require.NoError(t, err)
-	assert.Equal(t, 2*12, n)
+	assert.Equal(t, 2*16, n)
 }
 
 func TestUnlimitedCapacity(t *testing.T) {

@@ -47,3 +47,26 @@ func ExampleNewCollector() {
 	// forage_capacity_tasks{pool="thumbnails"} 8
 	// forage_tasks_completed_total{pool="thumbnails"} 100
 }
+
+// A pool with timings also has histograms.
+func ExampleNewCollector_timings() {
+	pool, _ := forage.NewPool(8, forage.WithTimings(true))
+	defer pool.Release()
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prom.NewCollector("thumbnails", pool))
+
+	for range 100 {
+		_ = pool.Submit(func() {})
+	}
+	_ = pool.Wait(context.Background())
+
+	families, _ := registry.Gather()
+	for _, f := range families {
+		if h := f.Metric[0].Histogram; h != nil {
+			fmt.Println(f.GetName(), h.GetSampleCount())
+		}
+	}
+	// Output:
+	// forage_task_run_seconds 100
+	// forage_task_wait_seconds 100
+}

@@ -1,0 +1,53 @@
+# promtool test rules docs/alerts_test.yml
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'forage_oldest_task_age_seconds{pool="hung"}', values: 0+60x10 0x5 }
+      - { series: 'forage_oldest_task_age_seconds{pool="busy"}', values: 290x16 }
+    alert_rule_test:
+      - { alertname: ForageTaskHung, eval_time: 6m }
+      - alertname: ForageTaskHung
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { pool: hung, severity: warning }
+            exp_annotations:
+              summary: A task of pool hung has run for over five minutes.
+              description: Pool.Longest names its function.
+      - { alertname: ForageTaskHung, eval_time: 11m }
+
+  - interval: 1m
+    input_series:
+      - { series: 'forage_task_wait_seconds_bucket{pool="slow",le="1"}', values: 0+980x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="slow",le="4"}', values: 0+1000x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="slow",le="+Inf"}', values: 0+1000x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="quick",le="1"}', values: 0+995x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="quick",le="4"}', values: 0+1000x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="quick",le="+Inf"}', values: 0+1000x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="idle",le="1"}', values: 0x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="idle",le="4"}', values: 7x20 }
+      - { series: 'forage_task_wait_seconds_bucket{pool="idle",le="+Inf"}', values: 7x20 }
+    alert_rule_test:
+      - { alertname: ForageWaitsSlow, eval_time: 9m }
+      - alertname: ForageWaitsSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { pool: slow, severity: warning }
+            exp_annotations:
+              summary: Over 1% of the tasks of pool slow wait more than a second.
+              description: If run times have not grown too, the pool is too small for its load.
+
+  - interval: 1m
+    input_series:
+      - { series: 'forage_refusals_total{pool="overloaded",reason="shed"}', values: 0+10x20 }
+      - { series: 'forage_refusals_total{pool="one burst",reason="shed"}', values: 0x11 500x8 }
+      - { series: 'forage_refusals_total{pool="try-lock",reason="full"}', values: 0+10x20 }
+    alert_rule_test:
+      - { alertname: ForageShedding, eval_time: 9m }
+      - alertname: ForageShedding
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { pool: overloaded, reason: shed, severity: warning }
+            exp_annotations:
+              summary: Pool overloaded keeps shedding callers.
+              description: Work arrives faster than the pool can finish it.
