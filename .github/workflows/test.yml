@@ -65,6 +65,11 @@ jobs:
           go get github.com/prometheus/client_golang@latest
           go mod tidy
           go test ./...
+      - working-directory: otel
+        run: |
+          go get go.opentelemetry.io/otel/sdk/metric@latest
+          go mod tidy
+          go test ./...
 
   microbenchmarks:
     runs-on: ${{ matrix.runner }}
@@ -84,12 +89,17 @@ jobs:
         run: go test -run '^$' -bench Deque -count 6 . | tee assembly.txt
       - name: Portable Go
         run: go test -run '^$' -bench Deque -count 6 -tags purego . | tee purego.txt
+      - name: Clocks
+        run: go test -run '^$' -bench '^BenchmarkClock$' -count 6 ./internal/cycles | tee clocks.txt
       - name: Report
         run: |
           grep -q '^Benchmark' assembly.txt
+          grep -q '^Benchmark' clocks.txt
+          go install golang.org/x/perf/cmd/benchstat@v0.0.0-20260929162123-406019bb8b68
           {
             echo '```'
-            go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260929162123-406019bb8b68 purego.txt assembly.txt
+            benchstat purego.txt assembly.txt
+            benchstat clocks.txt
             echo '```'
           } >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v6
@@ -98,6 +108,7 @@ jobs:
           path: |
             assembly.txt
             purego.txt
+            clocks.txt
 
   install:
     runs-on: ubuntu-24.04
