@@ -10,6 +10,13 @@
 // never refused: an accepted task runs within the pool's limit even after Release,
 // and the pool's Wait and ReleaseTimeout wait for it. The pool's Stats count a
 // key's turns, not its tasks.
+//
+// # Timings
+//
+// The pool's Stats and timings count each of a key's turns as one task, and leave out
+// the wait behind the key's earlier tasks. [forage.Pool.Longest] names the function
+// that the key is running now, with the age of the turn. On a pool with timings,
+// turns end even if nobody wants the slot, so only a slow task makes an old one.
 package keyed
 
 // A key with unfinished tasks has a lane, which one task of the pool, its runner,

@@ -11,16 +11,36 @@ import (
 type pool struct {
 	public *forage.Pool
 	slots  hook.Slots
+	name   *hook.Name // what Longest calls its runners; nil without timings
 }
 
-func newPool(p *forage.Pool) pool { return pool{p, hook.SlotsOf(p)} }
+func newPool(p *forage.Pool) pool { return pool{public: p, slots: hook.SlotsOf(p)} }
 
-func (p pool) valid() bool  { return p.slots != nil }
-func (p pool) closed() bool { return p.public.IsClosed() }
+// forLane returns the pool through which a new lane submits its runners. With
+// timings, each lane has a name of its own.
+func (p *pool) forLane() *pool {
+	if !hook.Timed(p.public) {
+		return p
+	}
+	name := new(hook.Name)
+	named := newPool(hook.Rename(p.public, name).(*forage.Pool))
+	named.name = name
+	return &named
+}
+
+// announce says which task the lane is about to run.
+func (p *pool) announce(task func()) {
+	if p.name != nil {
+		p.name.Set(task)
+	}
+}
+
+func (p *pool) valid() bool  { return p.slots != nil }
+func (p *pool) closed() bool { return p.public.IsClosed() }
 
 // offer submits a runner without waiting. If the caller may wait, a failure is
 // not final, and the pool does not count it.
-func (p pool) offer(runner func(), mayWait bool) error {
+func (p *pool) offer(runner func(), mayWait bool) error {
 	if mayWait {
 		return p.slots.Try(runner)
 	}
@@ -28,12 +48,13 @@ func (p pool) offer(runner func(), mayWait bool) error {
 }
 
 // submit submits a runner, waiting as the pool's options allow.
-func (p pool) submit(ctx context.Context, runner func()) error {
+func (p *pool) submit(ctx context.Context, runner func()) error {
 	return p.public.SubmitContext(ctx, runner)
 }
 
-// contended reports whether somebody wants a slot.
-func (p pool) contended() bool { return p.slots.Contended() }
+// takesTurns reports whether a runner must end with its turn. It must if somebody
+// wants a slot, and with timings, where a busy key would pass for a hung task.
+func (p *pool) takesTurns() bool { return p.name != nil || p.slots.Contended() }
 
 // requeue is the last act of a runner that leaves tasks behind. It cannot fail.
-func (p pool) requeue(runner func()) { p.slots.Requeue(runner) }
+func (p *pool) requeue(runner func()) { p.slots.Requeue(runner) }

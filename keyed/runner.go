@@ -10,7 +10,7 @@ func (s *shard[K]) run(l *lane[K]) {
 		b *backlog
 		t turn
 	)
-	task := l.first
+	pool, task := l.pool, l.first
 	if l.first = nil; task == nil {
 		b, t = l.backlog, newTurn(s.q.epoch)
 		task = s.take(b)
@@ -18,10 +18,11 @@ func (s *shard[K]) run(l *lane[K]) {
 	inTask := false
 	defer func() {
 		if inTask && s.refillOrRetire(l) != nil {
-			s.q.pool.requeue(l.runner)
+			pool.requeue(l.runner)
 		}
 	}()
 	for {
+		pool.announce(task)
 		inTask = true
 		call(task)
 		inTask = false
@@ -31,8 +32,8 @@ func (s *shard[K]) run(l *lane[K]) {
 				return
 			}
 		}
-		if s.q.pool.contended() && t.over(s.q.epoch) {
-			s.q.pool.requeue(l.runner)
+		if pool.takesTurns() && t.over(s.q.epoch) {
+			pool.requeue(l.runner)
 			return
 		}
 		task = s.take(b)

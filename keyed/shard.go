@@ -28,7 +28,8 @@ var errTakeOver = errors.New("keyed: take over the opening")
 // openAndUnlock submits the first task of a new lane.
 func (s *shard[K]) openAndUnlock(ctx context.Context, l *lane[K], task func(), mayWait bool) error {
 	l.first = task
-	err := s.q.pool.offer(l.runner, mayWait)
+	l.pool.announce(task)
+	err := l.pool.offer(l.runner, mayWait)
 	if err != nil && mayWait {
 		s.tickets++
 		l.ticket = s.tickets
@@ -47,7 +48,7 @@ func (s *shard[K]) awaitSlot(ctx context.Context, l *lane[K]) error {
 	// The first task may start before this call returns, or long after, and both
 	// must find the lane open. By the later of the two it may serve another key.
 	ticket := l.ticket
-	err := s.q.pool.submit(ctx, func() {
+	err := l.pool.submit(ctx, func() {
 		s.opened(l, ticket)
 		s.run(l)
 	})
@@ -154,7 +155,7 @@ func (s *shard[K]) newLane(hash uint64, key K) *lane[K] {
 		s.spare = l.next
 		s.spares--
 	} else {
-		fresh := new(lane[K])
+		fresh := &lane[K]{pool: s.q.pool.forLane()}
 		fresh.runner = func() { s.run(fresh) }
 		l = fresh
 	}
@@ -169,7 +170,7 @@ func (s *shard[K]) retire(l *lane[K]) {
 	if b := l.backlog; b != nil && cap(b.in) <= keptTasks {
 		s.q.backlogs.Put(b)
 	}
-	*l = lane[K]{runner: l.runner}
+	*l = lane[K]{runner: l.runner, pool: l.pool}
 	if s.spares*len(s.q.shards) < keptLanes {
 		l.next, s.spare = s.spare, l
 		s.spares++

@@ -12,6 +12,7 @@ type lane[K comparable] struct {
 
 	first  func() // set by the opener, and taken by the runner
 	runner func() // shard.run of this lane, bound once
+	pool   *pool  // takes the runner; set once
 }
 
 // A table is a hash table chained through its lanes. Unlike a map it shrinks, and

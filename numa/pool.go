@@ -19,8 +19,7 @@ import (
 // noticed still run. They are logged to the pool's Logger and counted in
 // [Pool.Unpinned], and submitting fails with [ErrPinFailed] until a CPU comes back.
 type Pool struct {
-	// The tasks are this pool's arguments, so guarding one allocates nothing.
-	inner   *forage.PoolWithFuncGeneric[func()]
+	inner   inner
 	guard   guard
 	maxSize int
 	refused atomic.Uint64 // submit calls turned away on the guard's word
@@ -41,7 +40,7 @@ func newPool(node Node, pinning bool, size, maxSize int, options []forage.Option
 		})
 	}
 	var err error
-	if p.inner, err = forage.NewPoolWithFuncGeneric(size, run, options...); err != nil {
+	if p.inner, err = newInner(size, run, options); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -100,12 +99,18 @@ func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, e
 // Wait waits for the accepted tasks as [forage.Pool.Wait] does.
 func (p *Pool) Wait(ctx context.Context) error { return p.inner.Wait(ctx) }
 
-// Stats returns the pool's counters.
+// Stats returns the pool's counters. A call refused with [ErrPinFailed] counts under
+// RejectedClosed, for the pool takes no task meanwhile.
 func (p *Pool) Stats() forage.Stats {
 	s := p.inner.Stats()
-	s.Rejected += p.refused.Load()
+	refused := p.refused.Load()
+	s.Rejected += refused
+	s.RejectedClosed += refused
 	return s
 }
+
+// Longest returns the tasks that have been running longest, as [forage.Pool.Longest] does.
+func (p *Pool) Longest(n int) []forage.RunningTask { return p.inner.Longest(n) }
 
 // Unpinned returns the number of finished tasks that began or ended free to run
 // off the pool's node. It stays zero where [Topology.Pinning] reports false.

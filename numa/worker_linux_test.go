@@ -237,6 +237,7 @@ func TestLaterPinFailureIsReportedAndLosesNoTask(t *testing.T) {
 	assert.EqualValues(t, 1, ran.Load())
 	assert.EqualValues(t, 1, p.Unpinned())
 	assert.EqualValues(t, len(submitForms), s.Rejected)
+	assert.Equal(t, s.Rejected, s.RejectedClosed)
 	assert.Equal(t, 1, strings.Count(log.String(), "ran unpinned"), "log: %s", &log)
 
 	require.NoError(t, p.ReleaseTimeout(patience))

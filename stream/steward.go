@@ -59,7 +59,7 @@ func (s *flow[T, R]) steward() {
 	}
 }
 
-// invite submits task. Only a flow's first worker can be refused for lack of room.
+// invite submits task. Only a flow that is not under way can be refused for lack of room.
 func (s *flow[T, R]) invite(task func(), first bool) error {
 	ctx := s.ctx
 	if first {
@@ -67,7 +67,7 @@ func (s *flow[T, R]) invite(task func(), first bool) error {
 	}
 	for pause := firstPause; ; {
 		err := s.submit(ctx, task)
-		if !errors.Is(err, forage.ErrPoolOverload) || first && pause > refusalPause {
+		if !errors.Is(err, forage.ErrPoolOverload) || pause > refusalPause && !s.underWay() {
 			return err
 		}
 		select {
@@ -79,6 +79,14 @@ func (s *flow[T, R]) invite(task func(), first bool) error {
 			return s.ctx.Err()
 		}
 	}
+}
+
+// underWay reports whether the pool has admitted the flow. It may have shed the
+// first worker since.
+func (s *flow[T, R]) underWay() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.admitted
 }
 
 // linedUp notes that the first worker has to wait for room. The flow may well have

@@ -21,8 +21,11 @@
 //
 // A pool that is full and lets nobody wait when the first item arrives fails the
 // stream with [forage.ErrPoolOverload]. Once under way, a stream makes do with the
-// slots that it can get. A released pool fails the first item that needs a new
-// slot with [forage.ErrPoolClosed].
+// slots that it can get, so shedding slows it and never fails it. A released pool
+// fails the first item that needs a new slot with [forage.ErrPoolClosed].
+//
+// The pool's Stats and timings count each hold of a slot as one task, and
+// [forage.Pool.Longest] gives it f's name. They miss a call that holds no slot.
 //
 // # The source
 //
@@ -50,6 +53,7 @@ import (
 	"iter"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/hook"
 )
 
 // Map yields f's result for each item of in, in order, each as soon as it and
@@ -67,7 +71,7 @@ func Map[T, R any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(c
 	return func(yield func(R, error) bool) {
 		err := check(p, in == nil, f == nil)
 		if err == nil {
-			s := newFlow(ctx, p, f, true)
+			s := newFlow(ctx, hook.As(p, f), f, true)
 			first := s.start(in)
 			defer s.close()
 			err = s.deliver(first, yield)
@@ -89,7 +93,7 @@ func ForEach[T any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(
 	if err := check(p, in == nil, f == nil); err != nil {
 		return err
 	}
-	s := newFlow(ctx, p, func(ctx context.Context, v T) (struct{}, error) { return struct{}{}, f(ctx, v) }, false)
+	s := newFlow(ctx, hook.As(p, f), func(ctx context.Context, v T) (struct{}, error) { return struct{}{}, f(ctx, v) }, false)
 	s.start(in)
 	select {
 	case <-s.ready:
