@@ -18,6 +18,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -31,6 +32,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/stream"
 )
 
 // maxWorkers bounds -workers. Each worker holds one file open.
@@ -71,29 +73,38 @@ func run(args []string, stdout, stderr io.Writer) int {
 		stdout = io.Discard
 	}
 
-	start := time.Now()
-	t, err := hashTree(flags.Arg(0), *workers, shown.step)
-	shown.erase()
-	if err != nil {
-		complain(stderr, flags.Arg(0), err)
-		return 1
-	}
-	return report(t, time.Since(start), stdout, stderr)
+	return printSums(flags.Arg(0), *workers, &shown, stdout, stderr)
 }
 
-// report prints the sums, the failures and the summary, and returns the exit status.
-func report(t *tree, took time.Duration, stdout, stderr io.Writer) int {
-	var failed []*entry
-	var bytes int64
-	out := bufio.NewWriter(stdout)
-	for _, e := range t.entries {
-		if e.err != nil {
-			failed = append(failed, e)
-			continue
-		}
-		bytes += e.size
-		fmt.Fprintf(out, "%x  %s\n", e.sum, printable(e.path))
+// printSums prints the sums of the files below dir as they come, then the failures
+// and the summary. It returns the exit status.
+func printSums(dir string, workers int, shown *progress, stdout, stderr io.Writer) int {
+	start := time.Now()
+	entries, err := walk(dir)
+	if err != nil {
+		complain(stderr, dir, err)
+		return 1
 	}
+	pool, _ := forage.NewPool(workers) // only an option can be wrong
+	defer pool.Release()
+
+	var files, skipped, bytes int64
+	var failed []entry
+	out := bufio.NewWriter(stdout)
+	// Neither hash, the context nor the pool can fail the stream.
+	for e := range stream.Map(context.Background(), pool, entries, hash) {
+		switch {
+		case e.skipped:
+			skipped++
+		case e.err != nil:
+			failed = append(failed, e)
+		default:
+			files, bytes = files+1, bytes+e.size
+			shown.step()
+			fmt.Fprintf(out, "%x  %s\n", e.sum, printable(e.path))
+		}
+	}
+	shown.erase()
 	if err := out.Flush(); err != nil {
 		fmt.Fprintln(stderr, "checksum: cannot print the sums:", err)
 		return 1
@@ -102,11 +113,8 @@ func report(t *tree, took time.Duration, stdout, stderr io.Writer) int {
 		complain(stderr, e.path, e.err)
 	}
 	fmt.Fprintf(stderr, "files: %d (%d bytes), skipped: %d, unreadable: %d, time: %v, fast path: %s\n",
-		len(t.entries)-len(failed), bytes, t.skipped, len(failed), took.Round(time.Microsecond), forage.FastPath())
-	if len(failed) > 0 {
-		return 1
-	}
-	return 0
+		files, bytes, skipped, len(failed), time.Since(start).Round(time.Microsecond), forage.FastPath())
+	return min(len(failed), 1)
 }
 
 // complain says that path could not be read, and why.

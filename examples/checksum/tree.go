@@ -5,78 +5,57 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"syscall"
-
-	"github.com/forage/forage"
 )
 
 // An entry is a file and its sum, or a file or directory that could not be read.
-// Once it is handed to the pool, only its own task writes to it.
 type entry struct {
-	path string
-	sum  []byte
-	size int64
-	err  error
+	path    string
+	skipped bool // neither a regular file nor a directory
+	sum     []byte
+	size    int64
+	err     error
 }
 
-// A tree is what a walk found. Only the walking goroutine writes to it.
-type tree struct {
-	entries []*entry
-	skipped int // neither regular files nor directories
-}
-
-// hashTree hashes the files below dir, up to workers of them at once, and calls
-// step before each.
-// It fails only if dir itself cannot be read; other errors are in the entries.
-func hashTree(dir string, workers int, step func()) (*tree, error) {
-	pool, err := forage.NewPoolWithFuncGeneric(workers, func(e *entry) {
-		e.sum, e.size, e.err = hashFile(e.path)
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer pool.Release()
-
-	// Invoke blocks while the pool is full, so the walk keeps pace with the hashing.
-	t := new(tree)
-	hash := func(e *entry) error {
-		step()
-		return pool.Invoke(e)
-	}
-	if err := t.walk(dir, hash); err != nil {
-		return nil, err
-	}
-	return t, pool.Wait(context.Background())
-}
-
-// walk records what lies below dir, by name, and passes each regular file to hash.
-// It joins paths by hand: filepath.Join would turn link/.. into another directory.
-func (t *tree) walk(dir string, hash func(*entry) error) error {
+// walk returns what lies below dir, by name. It fails only if dir itself cannot be
+// read; other errors are in the entries.
+func walk(dir string) (iter.Seq[entry], error) {
 	children, err := os.ReadDir(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	// filepath.Join would turn link/.. into another directory.
 	if !os.IsPathSeparator(dir[len(dir)-1]) {
 		dir += string(os.PathSeparator)
 	}
-	for _, child := range children {
-		e := &entry{path: dir + child.Name()}
-		switch {
-		case child.IsDir():
-			if e.err = t.walk(e.path, hash); e.err != nil {
-				t.entries = append(t.entries, e)
+	return func(yield func(entry) bool) {
+		for _, child := range children {
+			path := dir + child.Name()
+			if !child.IsDir() {
+				if !yield(entry{path: path, skipped: !child.Type().IsRegular()}) {
+					return
+				}
+			} else if below, err := walk(path); err == nil {
+				for e := range below {
+					if !yield(e) {
+						return
+					}
+				}
+			} else if !yield(entry{path: path, err: err}) {
+				return
 			}
-		case child.Type().IsRegular():
-			t.entries = append(t.entries, e)
-			if err := hash(e); err != nil {
-				e.err = err // refused, so its task will never run
-			}
-		default:
-			t.skipped++
 		}
+	}, nil
+}
+
+// hash fills in a file's entry. It returns no error, for that would end the stream.
+func hash(_ context.Context, e entry) (entry, error) {
+	if !e.skipped && e.err == nil {
+		e.sum, e.size, e.err = hashFile(e.path)
 	}
-	return nil
+	return e, nil
 }
 
 var errNotRegular = errors.New("no longer a regular file")
