@@ -19,6 +19,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 const (
@@ -84,7 +86,7 @@ func report(out io.Writer, c config) error {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 		fmt.Fprintf(out, "| %s | %s | %s | %.0f | %.0f | %.2fx | %.2f-%.2f |\n", r.name, r.pool(c.shards), r.load.unit(),
-			quantile(theirs, 0.5), quantile(ours, 0.5), quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75))
+			stat.Median(theirs), stat.Median(ours), stat.Median(ratios), stat.Quantile(ratios, 0.25), stat.Quantile(ratios, 0.75))
 	}
 	return nil
 }
@@ -115,9 +117,4 @@ func compare(r row, c config) (theirs, ours, ratios []float64, err error) {
 		}
 	}
 	return theirs, ours, ratios, nil
-}
-
-// quantile returns the value of nearest rank, for q below 1.
-func quantile(values []float64, q float64) float64 {
-	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
 }

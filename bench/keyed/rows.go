@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 // A row is a load, and forage's pool for a given number of shards.
@@ -96,5 +98,5 @@ func (s slowKey) measure(c contender) (float64, error) {
 	if err := c.finish(); err != nil {
 		return 0, err
 	}
-	return quantile(waits, 0.99), nil
+	return stat.Quantile(waits, 0.99), nil
 }
