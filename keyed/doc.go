@@ -13,10 +13,10 @@
 //
 // # Timings
 //
-// The pool's Stats and timings count each of a key's turns as one task, and leave out
-// the wait behind the key's earlier tasks. [forage.Pool.Longest] names the function
-// that the key is running now, with the age of the turn. On a pool with timings,
-// turns end even if nobody wants the slot, so only a slow task makes an old one.
+// The pool's timings are of turns too, and leave out the wait behind a key's earlier
+// tasks. [forage.Pool.Longest] names the function that the key is running now, with
+// the age of the turn. On a pool with timings, turns end even if nobody wants the
+// slot, so only a slow task makes an old one.
 package keyed
 
 // A key with unfinished tasks has a lane, which one task of the pool, its runner,
