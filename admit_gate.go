@@ -126,7 +126,7 @@ func (g *gate[T]) drawOrRefuse(n int, served *waiters[T]) (paid int, err error) 
 func (g *gate[T]) enlist(l *line[T], r request[T]) *waiter[T] {
 	w := g.spares.Get()
 	if w == nil {
-		w = newWaiter[T]()
+		w = &waiter[T]{Parker: prim.NewParker()}
 	}
 	w.request = r
 	if l.isRoot() && g.overtakingPays(r.kind) {
@@ -217,13 +217,13 @@ func (g *gate[T]) serveAndUnlock(out waiters[T]) {
 
 // dispatch queues the tasks of waiters that were paid for, and wakes them all.
 func (g *gate[T]) dispatch(served waiters[T]) {
-	for w := served.oldest(); w != nil; w = served.oldest() {
+	for w := served.oldest; w != nil; w = served.oldest {
 		served.remove(w)
 		if !w.kind.isCaller() {
 			g.pool.enqueueShared(take(&w.task)) // behind any backlog, and where For can find it
 			continue
 		}
-		if w.err == nil && w.kind == submitter {
+		if w.fate == paidFor && w.kind == submitter {
 			g.pool.enqueue(w.task)
 		}
 		w.Unpark()
@@ -253,7 +253,7 @@ func (g *gate[T]) serveFrom(p *proc[T]) { g.dispatch(g.payFrom(p)) }
 // first waiter's task without its passing through a queue.
 func (g *gate[T]) handOff(p *proc[T]) (task T, ok bool) {
 	served := g.payFrom(p)
-	if w := served.oldest(); w != nil && w.kind == submitter {
+	if w := served.oldest; w != nil && w.kind == submitter {
 		served.remove(w)
 		task, ok = w.task, true
 		g.pool.procs.count(1)
@@ -267,23 +267,23 @@ func (g *gate[T]) handOff(p *proc[T]) (task T, ok bool) {
 func (g *gate[T]) await(ctx context.Context, w *waiter[T]) error {
 	if !w.ParkUntil(ctxDone(ctx)) {
 		if g.withdraw(w) {
-			w.err = ctx.Err()
-		} else {
-			w.Park() // Its fate was decided first, and the wake-up is on its way.
+			g.recycle(w)
+			return ctx.Err()
 		}
+		w.Park() // Its fate was decided first, and the wake-up is on its way.
 	}
 	if w.baton {
 		g.mu.Lock()
 		g.baton = false
 		g.serveAndUnlock(waiters[T]{})
 	}
-	err := w.err
+	err := w.fate.err()
 	g.recycle(w)
 	return err
 }
 
 func (g *gate[T]) recycle(w *waiter[T]) {
-	w.request, w.due, w.baton, w.err = request[T]{}, 0, false, nil
+	w.request, w.due, w.baton, w.fate = request[T]{}, 0, false, paidFor
 	g.spares.Put(w)
 }
 

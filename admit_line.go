@@ -27,17 +27,20 @@ import (
 // A line is those who wait for one pool or sub-pool. gate.mu guards all but the
 // tenant, and the caller of any method holds it.
 type line[T any] struct {
+	// These change for every waiter, and so lie next to the gate's lock.
+	callers waiters[T]
+	blocked int64      // the number of callers
+	waiting prim.Int64 // the same, with those of its subs; read without the lock
+
+	detached waiters[T] // those with no goroutine
+	arrivals uint32     // how many of those have come
+	turns    uint64     // numbers the turns of its rivals
+	ownTurn  uint64     // when its own waiters were last served, or began to wait
+
 	tenant
 	above   *line[T] // nil at the root
 	opts    *Options
 	cleared *rests // a sub's, which close wakes; nil at the root
-
-	callers  waiters[T]
-	detached waiters[T] // those with no goroutine
-	blocked  int64      // the number of callers
-	waiting  prim.Int64 // the same, with those of its subs; read without the lock
-	clock    uint64     // numbers arrivals and turns
-	ownTurn  uint64     // when its own waiters were last served, or began to wait
 	shedder
 
 	busy  ring.List[*line[T]] // the subs that have waiters
@@ -78,30 +81,34 @@ func (l *line[T]) next(held int64) *waiter[T] {
 		}
 		l, held = sub, sub.claim.held
 	}
-	first, detached := l.callers.oldest(), l.detached.oldest()
+	first, detached := l.callers.oldest, l.detached.oldest
 	switch {
-	case first == nil || detached != nil && detached.number < first.number:
+	case first == nil || detached != nil && int32(first.number-detached.number) >= 0:
 		return detached
-	case l.newestFirst():
-		return l.callers.newest()
+	case l.on && l.newestFirst():
+		return l.callers.newest
 	}
 	return first
 }
 
 // join puts w in line.
 func (l *line[T]) join(w *waiter[T]) {
-	if l.ownEmpty() {
+	if !l.busy.Empty() && l.ownEmpty() {
 		l.ownTurn = l.tick()
 	}
-	w.line, w.number = l, l.tick()
 	if w.kind.isCaller() {
 		l.callers.push(w)
-		l.count(1)
-		w.since = l.arrive(l.blocked == 1)
+		if blocked := l.count(1); l.on {
+			w.since = l.arrive(blocked == 1)
+		}
 	} else {
 		l.detached.push(w)
+		l.arrivals++
 	}
-	l.review()
+	w.line, w.number = l, l.arrivals
+	if l.above != nil {
+		l.review()
+	}
 }
 
 // leave takes w out.
@@ -109,39 +116,47 @@ func (l *line[T]) leave(w *waiter[T]) {
 	w.line = nil
 	if !w.kind.isCaller() {
 		l.detached.remove(w)
-	} else if l.callers.remove(w); l.count(-1) == 0 {
+	} else if l.callers.remove(w); l.count(-1) == 0 && l.on {
 		l.emptied()
 	}
-	l.review()
+	if l.above != nil {
+		l.review()
+	}
 }
 
 // grant takes out w, which next has chosen and which has been found a permit.
 func (l *line[T]) grant(w *waiter[T]) {
-	l.add(1, nil) // There is room: while it has waiters, nobody else reserves.
-	l.occupy()
-	l.ownTurn = l.tick()
+	if l.above != nil {
+		l.add(1, nil) // There is room: while it has waiters, nobody else reserves.
+		l.occupy()
+	}
+	if !l.busy.Empty() {
+		l.ownTurn = l.tick()
+	}
 	for sub := l; sub.above != nil; sub = sub.above {
 		sub.claim.turn = sub.above.tick()
 	}
 	l.leave(w)
 }
 
-// refuse takes w out with an error, and moves it to out.
-func (l *line[T]) refuse(w *waiter[T], err error, out *waiters[T]) {
+// refuse takes w out unserved, and moves it to out.
+func (l *line[T]) refuse(w *waiter[T], why fate, out *waiters[T]) {
 	l.leave(w)
-	w.err = err
+	w.fate = why
 	out.push(w)
 }
 
 // close refuses everyone here and below but the sequels.
 func (l *line[T]) close(out *waiters[T]) {
 	for !l.callers.empty() {
-		l.refuse(l.callers.oldest(), ErrPoolClosed, out)
+		l.refuse(l.callers.oldest, shutOut, out)
 	}
-	for _, w := range l.detached.list.Values() {
+	for w := l.detached.oldest; w != nil; {
+		next := w.next
 		if w.kind != sequel {
 			l.leave(w)
 		}
+		w = next
 	}
 	for _, sub := range l.busy.Values() {
 		sub.close(out)
@@ -151,7 +166,7 @@ func (l *line[T]) close(out *waiters[T]) {
 	}
 }
 
-func (l *line[T]) tick() uint64 { l.clock++; return l.clock }
+func (l *line[T]) tick() uint64 { l.turns++; return l.turns }
 
 func (l *line[T]) count(n int64) (blocked int64) {
 	for up := l; up != nil; up = up.above {

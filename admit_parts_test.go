@@ -62,9 +62,7 @@ func (l *line[T]) sub(limit int64, priority int) *line[T] {
 
 func (l *line[T]) queue(kind kind, tasks ...T) {
 	for _, task := range tasks {
-		w := newWaiter[T]()
-		w.request = request[T]{task, kind}
-		l.join(w)
+		l.join(&waiter[T]{request: request[T]{task, kind}})
 	}
 }
 
@@ -105,8 +103,8 @@ func TestLineOrder(t *testing.T) {
 		s.queue(invitation, "invitation")
 		s.queue(sequel, "sequel")
 		l.close(&refused)
-		require.Len(t, refused.list.Values(), 1)
-		assert.Equal(t, ErrPoolClosed, refused.oldest().err)
+		require.Same(t, refused.oldest, refused.newest)
+		assert.Equal(t, ErrPoolClosed, refused.oldest.fate.err())
 		assert.Equal(t, []string{"sequel"}, l.serveAll())
 	})
 }

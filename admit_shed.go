@@ -33,7 +33,8 @@ type shedding struct {
 	target, interval time.Duration
 }
 
-// A shedder keeps time for one line. gate.mu guards it.
+// A shedder keeps time for one line, and is asked nothing unless it is on. gate.mu
+// guards it.
 type shedder struct {
 	shedding
 	watch *prim.Clock
@@ -45,16 +46,13 @@ type shedder struct {
 }
 
 // standing reports whether a line that has callers has had some for an interval.
-func (s *shedder) standing() bool { return s.on && s.watch.Now()-s.began >= s.interval }
+func (s *shedder) standing() bool { return s.watch.Now()-s.began >= s.interval }
 
 // newestFirst reports whether a line that has callers serves them in reverse.
 func (s *shedder) newestFirst() bool { return s.wary || s.standing() }
 
 // arrive returns the time at which a caller has joined the line.
 func (s *shedder) arrive(first bool) (now time.Duration) {
-	if !s.on {
-		return 0
-	}
 	if now = s.watch.Now(); first {
 		s.began, s.wary = now, s.stood != 0 && (now-s.stood)/wariness < s.interval
 		s.wakeIn(s.interval)
@@ -64,10 +62,7 @@ func (s *shedder) arrive(first bool) (now time.Duration) {
 
 // emptied is told that the last caller has left.
 func (s *shedder) emptied() {
-	if s.on {
-		s.timer.Stop()
-	}
-	if s.standing() {
+	if s.timer.Stop(); s.standing() {
 		s.stood = s.watch.Now()
 	}
 }
@@ -83,11 +78,11 @@ func (s *shedder) wakeIn(d time.Duration) {
 // shed moves the callers whose time is up to out, and sets the timer for the next.
 func (l *line[T]) shed(out *waiters[T]) {
 	now := l.watch.Now()
-	for w := l.callers.oldest(); w != nil; w = l.callers.oldest() {
+	for w := l.callers.oldest; w != nil; w = l.callers.oldest {
 		if left := max(l.interval-(now-l.began), l.target-(now-w.since)); left > 0 {
 			l.wakeIn(left)
 			return
 		}
-		l.refuse(w, errShed, out)
+		l.refuse(w, shedOff, out)
 	}
 }

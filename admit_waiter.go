@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/prim"
-	"github.com/forage/forage/internal/ring"
 )
 
 // A request is what someone asks of the gate.
@@ -29,35 +28,55 @@ func (k kind) isCaller() bool { return k <= borrower }
 // A waiter is a request's place in line. It belongs to the holder of gate.mu
 // while it is listed there, then to whoever took it out, until Unpark.
 type waiter[T any] struct {
-	node ring.Node[*waiter[T]]
-	prim.Parker
+	// Passing a waiter between CPUs is most of what a full pool does, so what that
+	// touches comes first (request-narrow).
+	prev, next *waiter[T]
+	line       *line[T]      // nil once it has been taken out
+	due        time.Duration // when its patience ends; 0 if it has none
+	baton      bool
+	fate       fate
+	number     uint32 // of the detached waiters that had come by then, itself included
 	request[T]
-	line   *line[T]      // nil once it has been taken out
-	number uint64        // of its arrival there
-	since  time.Duration // when that was, if the line sheds
-	due    time.Duration // when its patience ends; 0 if it has none
-	baton  bool
-	err    error // why its task will not run
+	prim.Parker
+	since time.Duration // when it came, if the line sheds
 }
 
-func newWaiter[T any]() *waiter[T] {
-	w := &waiter[T]{Parker: prim.NewParker()}
-	w.node.Value = w
-	return w
-}
+// A fate is why a waiter was taken out of line. It is smaller than an error.
+type fate uint8
+
+const (
+	paidFor fate = iota
+	shutOut
+	shedOff
+)
+
+func (f fate) err() error { return [...]error{nil, ErrPoolClosed, errShed}[f] }
 
 // waiters are a queue of waiters, in a line or on their way from it to being woken.
-type waiters[T any] struct{ list ring.List[*waiter[T]] }
+// Unlike a ring.List, it touches only a waiter's neighbours.
+type waiters[T any] struct{ oldest, newest *waiter[T] }
 
-func (q *waiters[T]) empty() bool         { return q.list.Empty() }
-func (q *waiters[T]) push(w *waiter[T])   { q.list.Push(&w.node) }
-func (q *waiters[T]) remove(w *waiter[T]) { q.list.Remove(&w.node) }
-func (q *waiters[T]) newest() *waiter[T]  { return q.list.Back().Value }
+func (q *waiters[T]) empty() bool { return q.oldest == nil }
 
-// oldest returns nil if q is empty.
-func (q *waiters[T]) oldest() *waiter[T] {
-	if q.empty() {
-		return nil
+func (q *waiters[T]) push(w *waiter[T]) {
+	if w.prev = q.newest; w.prev == nil {
+		q.oldest = w
+	} else {
+		w.prev.next = w
 	}
-	return q.list.Front().Value
+	q.newest = w
+}
+
+func (q *waiters[T]) remove(w *waiter[T]) {
+	if w.prev == nil {
+		q.oldest = w.next
+	} else {
+		w.prev.next = w.next
+	}
+	if w.next == nil {
+		q.newest = w.prev
+	} else {
+		w.next.prev = w.prev
+	}
+	w.prev, w.next = nil, nil
 }

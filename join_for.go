@@ -155,5 +155,7 @@ func (l *loop) recruit() {
 	if novices := l.novices.Load(); novices > l.procs {
 		want = novices * surge
 	}
-	l.invitations.issue(min(want, left))
+	// One is to spare: the last worker woken waits behind its waker, where the
+	// runtime is slow to let another P have it.
+	l.invitations.issue(min(want, left+1))
 }

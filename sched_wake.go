@@ -91,6 +91,10 @@ func (k *waker[T]) enter(searcher, more bool) {
 // relay wakes a successor, or a worker for every queued task. A caller that was
 // itself a successor passes the time at which its link was forged.
 func (k *waker[T]) relay(forged int64) {
+	if k.shared.len()+k.procs.queued(2) < 2 {
+		k.crew.wake(1) // Either way; so spare the clock (narrow).
+		return
+	}
 	if !k.trust.Ended() {
 		now := k.clock.Now()
 		if !k.link.stalled(forged, now) {
@@ -102,7 +106,7 @@ func (k *waker[T]) relay(forged int64) {
 		}
 		k.trust.Revoke()
 	}
-	k.wakeFor(max(k.shared.len()+k.procs.queued(math.MaxInt), 1))
+	k.wakeFor(min(k.shared.len()+k.procs.queued(wave)+1, wave))
 }
 
 // wakeFor adds a searcher for each of n tasks that has no worker.

@@ -44,6 +44,10 @@ const (
 	// A verdict on the length of tasks takes at least this many (the ordinary suite).
 	juryTasks = 16
 
+	// A worker wakes at most a wave of others at once. The last of them wakes the
+	// next, if tasks still seem long; so a false alarm costs little (sleep-10ms).
+	wave = 256
+
 	// With a backlog, one submission in doubtEvery on each P asks whether tasks are
 	// still known to be short. That bounds how many long ones can cut the queue.
 	doubtEvery = 16
