@@ -40,6 +40,9 @@ func (c *core[T]) submit(ctx context.Context, task T, mayWait bool) error {
 	_, w, err := c.gate.admit(1, request[T]{task: task}, mayWait)
 	switch {
 	case err != nil:
+		if mayWait && err == ErrPoolOverload && c.waker.spinning() {
+			prim.Yield()
+		}
 		return err
 	case w != nil:
 		return c.gate.await(ctx, w)

@@ -3,6 +3,7 @@ package forage
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/forage/forage/internal/prim"
 )
@@ -13,6 +14,10 @@ type router[T any] struct {
 	multi
 	doors    []door[T]
 	strategy LoadBalancingStrategy
+
+	// Under LeastTasks, each member's unfinished tasks and blocked callers. Asking
+	// the members would take a scan of every P for each. Nil if they use envelopes.
+	loads []prim.Int64
 }
 
 // A multi is the part of a router that does not depend on the type of task.
@@ -46,52 +51,92 @@ func newRouter[T any](size int, lbs LoadBalancingStrategy, newMember func() (doo
 		}
 		r.doors, r.members = append(r.doors, d), append(r.members, member)
 	}
+	if lbs == LeastTasks && !slices.ContainsFunc(r.doors, func(d door[T]) bool { return d.core == nil }) {
+		r.loads = make([]prim.Int64, size)
+		for i, d := range r.doors {
+			fn, load := d.core.fn, &r.loads[i]
+			d.core.fn = func(task T) {
+				defer load.Add(-1)
+				fn(task)
+			}
+		}
+	}
 	return r, nil
 }
 
-// route tries a submission on the member that the strategy chooses, and if need
-// be on a second. A failure counts against the last one asked.
-func (r *router[T]) route(try func(*door[T]) error) error {
-	if r == nil {
-		return ErrInvalidMultiPoolSize
-	}
+// An attempt submits tasks through a door, and says how many were accepted.
+type attempt[T any] func(*door[T]) (accepted int, err error)
+
+// route makes an attempt at n tasks on the member that the strategy chooses, and if
+// need be on a second. A failure counts against the last one asked.
+func (r *router[T]) route(n int, try attempt[T]) error {
 	if r.closed.Load() {
 		return r.doors[0].tally(ErrPoolClosed)
 	}
-	if r.strategy == RoundRobin {
-		d := &r.doors[(r.turn.Add(1)-1)%uint64(len(r.doors))]
-		if err := try(d); err != ErrPoolOverload {
-			return d.tally(err)
+	if i, ok := r.choose(); ok {
+		if err := r.tryOn(i, n, try); err != ErrPoolOverload {
+			return r.doors[i].tally(err)
 		}
 	}
-	d := r.leastLoaded()
-	return d.tally(try(d))
+	i := least(len(r.doors), func(i int) int64 { return r.doors[i].inFlight() })
+	return r.doors[i].tally(r.tryOn(i, n, try))
 }
 
-// leastLoaded returns the first member with the fewest tasks.
-func (r *router[T]) leastLoaded() (least *door[T]) {
+// choose returns the member to ask first, if there is a quick way to tell.
+func (r *router[T]) choose() (i int, ok bool) {
+	if r.strategy == RoundRobin {
+		return int((r.turn.Add(1) - 1) % uint64(len(r.doors))), true
+	}
+	return least(len(r.loads), func(i int) int64 { return r.loads[i].Load() }), r.loads != nil
+}
+
+func (r *router[T]) tryOn(i, n int, try attempt[T]) error {
+	if r.loads != nil {
+		r.loads[i].Add(int64(n))
+	}
+	accepted, err := try(&r.doors[i])
+	if r.loads != nil && accepted < n {
+		r.loads[i].Add(int64(accepted - n))
+	}
+	return err
+}
+
+// least returns the first of n members that has the least load.
+func least(n int, load func(i int) int64) (at int) {
 	fewest := int64(math.MaxInt64)
-	for i := 0; i < len(r.doors) && fewest > 0; i++ {
-		if n := r.doors[i].inFlight(); n < fewest {
-			least, fewest = &r.doors[i], n
+	for i := 0; i < n && fewest > 0; i++ {
+		if tasks := load(i); tasks < fewest {
+			at, fewest = i, tasks
 		}
 	}
-	return least
+	return at
 }
 
 func (r *router[T]) submit(ctx context.Context, task T, mayWait bool) error {
-	return r.route(func(d *door[T]) error { return d.submit(ctx, task, mayWait) })
+	if r == nil {
+		return ErrInvalidMultiPoolSize
+	}
+	return r.route(1, func(d *door[T]) (int, error) {
+		if err := d.submit(ctx, task, mayWait); err != nil {
+			return 0, err
+		}
+		return 1, nil
+	})
 }
 
 func (r *router[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
+	if r == nil {
+		return 0, ErrInvalidMultiPoolSize
+	}
+	longest := (len(tasks)-1)/len(r.doors) + 1
 	for accepted < len(tasks) && err == nil {
-		err = r.route(func(d *door[T]) error {
-			run := (len(tasks)-1)/len(r.doors) + 1
-			n, err := d.submitBatch(ctx, tasks[accepted:min(accepted+run, len(tasks))])
+		run := tasks[accepted:min(accepted+longest, len(tasks))]
+		err = r.route(len(run), func(d *door[T]) (int, error) {
+			n, err := d.submitBatch(ctx, run)
 			if accepted += n; n > 0 && err == ErrPoolOverload {
-				return nil // Another member may have room for the rest.
+				return n, nil // Another member may have room for the rest.
 			}
-			return err
+			return n, err
 		})
 	}
 	return accepted, err

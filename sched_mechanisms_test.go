@@ -5,6 +5,7 @@
 package forage
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -207,4 +208,28 @@ func TestProcsUseTheAssembly(t *testing.T) {
 		s.submitMany(1)
 		assert.Equal(s.t, haveAsm, s.procs.scan()[0].asm)
 	})
+}
+
+func TestARetryLoopGivesWayToWorkers(t *testing.T) {
+	for gap, want := range map[time.Duration]bool{0: true, 2 * spinGap: false} {
+		onStage(t, 1, func(s stage) {
+			s.opts.Nonblocking = true
+			s.submitMany(1)
+			var ran atomic.Bool
+			yielded := 0
+			for range 20 {
+				time.Sleep(spinRun * gap)
+				ran.Store(false)
+				go ran.Store(true)
+				for range spinRun {
+					require.True(s.t, s.submit(s.t.Context(), 0, true) == ErrPoolOverload)
+				}
+				if ran.Load() {
+					yielded++
+				}
+				synctest.Wait()
+			}
+			assert.Equal(s.t, want, yielded > 10)
+		})
+	}
 }

@@ -41,7 +41,10 @@ import (
 // A waker looks at the queues and tells the crew when to wake someone.
 type waker[T any] struct {
 	link link[T]
-	_    gap
+
+	refusals prim.Uint64 // of Submit while workers were waiting for a CPU; anyone adds
+	refused  prim.Int64  // when the last spinRun of them began
+	_        gap
 
 	crew   *crew
 	trust  *reuse.Trust
@@ -117,6 +120,16 @@ func (k *waker[T]) wakeFor(n int) {
 	}
 	for ; n > 0 && k.crew.wake(most); n-- {
 	}
+}
+
+// spinning is told that a Submit was refused. It reports whether the caller seems
+// to retry in a loop, on a CPU that the workers need in order to make room.
+func (k *waker[T]) spinning() bool {
+	if k.crew.searchers() == 0 || k.refusals.Add(1)%spinRun != 0 {
+		return false
+	}
+	now := int64(k.clock.Now())
+	return now-k.refused.Swap(now) < int64(spinRun*spinGap)
 }
 
 func (k *waker[T]) anyQueued() bool { return k.shared.any() || k.procs.queued(1) > 0 }

@@ -48,6 +48,10 @@ const (
 	// next, if tasks still seem long; so a false alarm costs little (sleep-10ms).
 	wave = 256
 
+	// A caller that is refused spinRun times, spinGap apart or less, yields (burst).
+	spinRun = 16
+	spinGap = time.Microsecond
+
 	// With a backlog, one submission in doubtEvery on each P asks whether tasks are
 	// still known to be short. That bounds how many long ones can cut the queue.
 	doubtEvery = 16

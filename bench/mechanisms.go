@@ -29,6 +29,8 @@ var mechanisms = []mechanism{
 		"c.crew.wake(2)", ""},
 	{"hand-off", "request-narrow", "TestAWorkerTakesAWaitersTask", "sched_worker.go",
 		"if ok || c.backlog.places > 0 {", "if true {"},
+	{"spin-yield", "burst", "TestARetryLoopGivesWayToWorkers", "core_submit.go",
+		"prim.Yield()", ""},
 	{"yield", "bystander", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
 		"if yield {", "if yield && false {"},
 	{"locked-yield", "locked", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
