@@ -65,6 +65,7 @@ type core[T any] struct {
 	settings hook.Settings
 	clock    prim.Clock
 	sealed   prim.Bool       // a task may be an envelope; never cleared
+	sampler  *office         // times the tasks that have no envelope; set by NewPool, or nil
 	labels   context.Context // the profiler's, for workers
 
 	gate   gate[T]

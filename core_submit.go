@@ -123,7 +123,8 @@ func (c *core[T]) seize() bool {
 	p := c.procs.pin()
 	ok := p.spend()
 	if ok {
-		p.count(1)
+		prim.Bump(&p.submitted, 1) // Nothing is queued, so no wake-up depends on it.
+		p.mark++
 	}
 	p.unpin()
 	return ok

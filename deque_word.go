@@ -73,7 +73,7 @@ func (ix *index) spend() bool {
 
 // finish frees the slot of a task that has ended. Only the owner may call it.
 func (ix *index) finish() {
-	ix.completed.Add(1)
+	prim.Bump(&ix.completed, 1)
 	ix.state.Add(onePermit)
 }
 

@@ -154,8 +154,9 @@ func WithPriority(n int) Option {
 }
 
 // WithTimings makes the pool time how long each task waits and runs, for [Stats]
-// and [Pool.Longest]. That costs an allocation for each task. The sub-pools of a
-// pool with timings have them too.
+// and [Pool.Longest]. Its sub-pools then do too. Every run is timed. So is every
+// wait, at the cost of an allocation, except that a [Pool] with room that is busy
+// with tasks of a few microseconds estimates theirs from a random one in 32.
 func WithTimings(on bool) Option {
 	return func(opts *Options) { opts.timings = on }
 }

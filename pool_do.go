@@ -17,7 +17,7 @@ var errNilDo = errors.New("forage: Do called with a nil function")
 //
 // A panic in f goes to the caller, not to the pool's handler. However f ends, the
 // slot is free by the time that Do has. Wait, Release and Stats count f as a task.
-// Do starts no goroutine, and allocates only with timings or in a backlog.
+// Do starts no goroutine, and allocates only if it has to wait in a backlog.
 //
 // With a backlog, Do takes a place there as a task would, and waits for its turn
 // or until ctx is done. Neither Release nor shedding ends that wait.
@@ -38,9 +38,10 @@ func (p extensions) Do(ctx context.Context, f func()) error {
 // do is Do for every case but the simplest.
 func (o *office) do(ctx context.Context, f func()) error {
 	c := o.core
-	var timed *envelope
+	var sent sending
+	var timed lap
 	if o.watch != nil {
-		timed = o.stamp(nil, prim.CodeOf(f))
+		sent = sending{code: prim.CodeOf(f), at: o.watch.Now(), known: true}
 	}
 	err := o.reserve(ctx)
 	if err == nil {
@@ -54,9 +55,7 @@ func (o *office) do(ctx context.Context, f func()) error {
 		return o.tally(err)
 	}
 	defer func() {
-		if timed != nil {
-			timed.stop()
-		}
+		timed.stop()
 		if c.backlog.places > 0 {
 			c.crew.unseat()
 		}
@@ -65,8 +64,8 @@ func (o *office) do(ctx context.Context, f func()) error {
 			c.waker.recheck()
 		}
 	}()
-	if timed != nil {
-		timed.start(0)
+	if sent.known {
+		timed.start(o, sent, 0)
 	}
 	f()
 	return nil

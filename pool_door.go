@@ -41,13 +41,21 @@ func (d *door[T]) seal(task T) func() {
 	return d.office.stamp(func() { fn(task) }, prim.CodeOf(fn)).sealed()
 }
 
+// post submits one task through the office.
+func (d *door[T]) post(ctx context.Context, task T, mayWait bool) error {
+	if d.fn == nil {
+		return d.office.post(ctx, any(task).(func()), mayWait)
+	}
+	return d.office.submit(ctx, d.seal(task), mayWait)
+}
+
 // submit submits one task.
 func (d *door[T]) submit(ctx context.Context, task T, mayWait bool) error {
 	switch err := ctxErr(ctx); {
 	case err != nil:
 		return err
 	case d.core == nil:
-		return d.office.submit(ctx, d.seal(task), mayWait)
+		return d.post(ctx, task, mayWait)
 	case d.core.offer(task):
 		return nil
 	}
@@ -57,7 +65,7 @@ func (d *door[T]) submit(ctx context.Context, task T, mayWait bool) error {
 // submitSlow is Submit or Invoke once offer has failed, or was not for this door.
 func (d *door[T]) submitSlow(task T) error {
 	if d.core == nil {
-		return d.office.tally(d.office.submit(context.Background(), d.seal(task), true))
+		return d.office.tally(d.post(context.Background(), task, true))
 	}
 	return d.core.counts.tally(d.core.submit(context.Background(), task, true))
 }

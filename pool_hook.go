@@ -16,7 +16,7 @@ func init() {
 	hook.Rename = func(pool any, name *hook.Name) any {
 		p := pool.(*Pool)
 		o := *p.office
-		o.name = name
+		o.name, o.samples = name, false
 		return newPool(&o, p.life)
 	}
 	hook.SlotsOf = func(pool any) hook.Slots {

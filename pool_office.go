@@ -18,14 +18,18 @@ type office struct {
 	line  *line[func()] // the sub's, or the root's
 	plain bool          // tasks need no envelope
 
-	watch  *cycles.Clock   // nil unless it has timings
-	name   *hook.Name      // whose code its tasks run, if not their own
-	labels context.Context // its tasks', if those are not the workers'
+	watch   *cycles.Clock   // nil unless it has timings
+	samples bool            // some of its tasks may go without an envelope; see skims
+	name    *hook.Name      // whose code its tasks run, if not their own
+	labels  context.Context // its tasks', if those are not the workers'
 }
 
 func newOffice(c *core[func()]) *office {
 	o := &office{core: c, line: &c.gate.line, plain: !c.opts.seals()}
 	o.equip()
+	if c.opts.timings && !c.opts.callerLabels && c.backlog.places == 0 {
+		o.samples, c.sampler = true, o
+	}
 	return o
 }
 
@@ -83,6 +87,22 @@ func (o *office) admit(n int, r request[func()], mayWait bool) (paid int, w *wai
 	}
 	defer s.settle() // What it had reserved may have kept a Wait waiting.
 	return c.gate.admitSub(o.line, stop, n, r, mayWait)
+}
+
+// post submits task, in an envelope if it needs one.
+func (o *office) post(ctx context.Context, task func(), mayWait bool) error {
+	if !o.samples {
+		return o.submit(ctx, o.seal(task), mayWait)
+	}
+	if o.skims() && o.core.offer(task) {
+		return nil
+	}
+	e := o.stamp(task, prim.CodeOf(task))
+	if e.sent.typical = true; o.core.offer(e.sealed()) {
+		return nil
+	}
+	e.sent.typical = false
+	return o.core.submit(ctx, e.sealed(), mayWait)
 }
 
 // submit submits what seal has returned.

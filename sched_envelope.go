@@ -21,7 +21,7 @@ type envelope struct {
 	office *office
 	labels prim.Labels // its submitter's, under WithCallerLabels
 	guest  *guest      // if set there is no task: a caller of Do wants the worker's seat
-	timing
+	sent   sending
 }
 
 // stamp returns an envelope for task, which runs the given code.
@@ -31,7 +31,7 @@ func (o *office) stamp(task func(), code uintptr) *envelope {
 		e.labels = prim.MyLabels()
 	}
 	if o.watch != nil {
-		e.code, e.at = code, o.watch.Now()
+		e.sent = sending{code: code, at: o.watch.Now(), known: true}
 	}
 	return e
 }
@@ -47,9 +47,15 @@ func envelopeOf[T any](task T) *envelope {
 	return nil
 }
 
-// open runs the task in e, and then is like next. If it reports gone, the worker
-// has left its seat to a guest and must end.
-func (w *worker[T]) open(e *envelope) (task T, ok, gone bool) {
+// open runs what may be an envelope, and then is like next. If it reports gone, the
+// worker has left its seat to a guest and must end.
+func (w *worker[T]) open(sealed T) (task T, ok, gone bool) {
+	e := envelopeOf(sealed)
+	if e == nil {
+		w.runBare(sealed)
+		task, ok = w.next()
+		return task, ok, false
+	}
 	o := e.office
 	var ended time.Duration
 	if e.guest == nil {
@@ -78,19 +84,32 @@ func (w *worker[T]) run(e *envelope) (ended time.Duration) {
 		pprof.SetGoroutineLabels(o.labels)
 	}
 	if o.watch != nil {
-		if w.endedBy != o.watch {
-			w.ended = 0
-		}
-		e.start(w.ended)
+		w.lap.start(o, e.sent, w.lastEnd(o))
 	}
 	w.opened = e
 	call(e.task)
 	w.opened = nil
-	if o.watch != nil {
-		ended = e.stop()
-	}
+	ended = w.lap.stop()
 	if callers || o.labels != nil {
 		pprof.SetGoroutineLabels(w.pool.labels)
 	}
 	return ended
+}
+
+// runBare runs a task that has come without an envelope.
+func (w *worker[T]) runBare(task T) {
+	if o := w.pool.sampler; o != nil {
+		w.lap.start(o, sending{code: prim.CodeOf(task)}, w.lastEnd(o))
+		w.endedBy = o.watch
+	}
+	w.pool.fn(task)
+	w.ended = w.lap.stop()
+}
+
+// lastEnd returns the time by o's watch from which the next task may count, or 0.
+func (w *worker[T]) lastEnd(o *office) time.Duration {
+	if w.endedBy != o.watch {
+		return 0
+	}
+	return w.ended
 }

@@ -29,8 +29,9 @@ type proc[T any] struct {
 	calls  uint          // of Do that have ended here
 	called time.Duration // when relinquish last read the clock
 
-	times prim.Pointer[times] // nil without timings
-	dials []*dial             // spare
+	times  prim.Pointer[times] // nil without timings
+	waited time.Duration       // the last typical task to start here
+	dials  []*dial             // spare
 
 	// Tasks moved, for Stats. They change once for each batch.
 	stolen, injected, overflowed prim.Uint64
@@ -43,13 +44,6 @@ func (p *proc[T]) unpin() {
 		p.owners.Add(1)
 	}
 	prim.Unpin(p.id)
-}
-
-// count counts n tasks that are not pushed on the deque, and so must not be taken
-// for the newest there. Only p's owner may call it.
-func (p *proc[T]) count(n int) {
-	p.submitted.Add(uint64(n))
-	p.mark += uint64(n)
 }
 
 // stealFrom is deque.steal, counted. Only p's owner may call it.
@@ -124,10 +118,12 @@ func (s *procs[T]) add(id int) *proc[T] {
 	}
 }
 
-// count is proc.count on the caller's P.
+// count counts n tasks that are not pushed on a deque, and so must not be taken
+// for the newest there.
 func (s *procs[T]) count(n int) {
 	p := s.pin()
-	p.count(n)
+	p.submitted.Add(uint64(n))
+	p.mark += uint64(n)
 	p.unpin()
 }
 

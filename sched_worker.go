@@ -16,6 +16,7 @@ type worker[T any] struct {
 	searching bool     // it is counted as a searcher
 	linger
 
+	lap     lap
 	opened  *envelope     // that of the running task, if it has one
 	ended   time.Duration // when the last task did, if the next may count from there; else 0
 	endedBy *cycles.Clock
@@ -43,15 +44,10 @@ func (c *core[T]) work() {
 		if c.crew.crowded.Load() && w.giveUp(task) {
 			break
 		}
-		var e *envelope
-		if c.sealed.Load() {
-			e = envelopeOf(task)
-		}
-		if e == nil {
+		if !c.sealed.Load() {
 			c.fn(task)
-			w.ended = 0
 			task, ok = w.next()
-		} else if task, ok, resigned = w.open(e); resigned {
+		} else if task, ok, resigned = w.open(task); resigned {
 			return
 		}
 		if !ok {
@@ -177,10 +173,9 @@ func (w *worker[T]) abandon(value any) {
 	c, opts := w.pool, w.pool.opts
 	var s *sub
 	if e := w.opened; e != nil {
-		if s, opts = e.office.sub, e.office.line.opts; e.dial != nil {
-			e.stop()
-		}
+		s, opts = e.office.sub, e.office.line.opts
 	}
+	w.lap.stop()
 	if value != nil {
 		c.counts.panicked.Add(1)
 		s.countPanic()

@@ -6,10 +6,9 @@ import (
 	"iter"
 	"math"
 	"math/bits"
-	"sync/atomic"
 	"time"
 
-	"github.com/forage/forage/internal/cycles"
+	"github.com/forage/forage/internal/prim"
 )
 
 // A Histogram is a snapshot of a distribution of durations. It is a plain value that
@@ -159,10 +158,10 @@ type tally struct {
 	// The total has more than 64 bits, and must be read with no lock. So its two words
 	// overlap by two bits: quarters is written after sum and read before it, and
 	// where it lags, the top of sum says by how much.
-	sum      atomic.Uint64 // the total, modulo 2^64
-	quarters atomic.Uint64 // the total, shifted right by quarterShift
+	sum      prim.Uint64 // the total, modulo 2^64
+	quarters prim.Uint64 // the total, shifted right by quarterShift
 
-	counts [numBuckets]atomic.Uint64
+	counts [numBuckets]prim.Uint64
 }
 
 const quarterShift = 62
@@ -175,7 +174,9 @@ func (t *tally) record(d time.Duration, weight uint64) {
 	if over != 0 || amount > math.MaxInt64 {
 		amount = math.MaxInt64
 	}
-	sum := cycles.AddPair(&t.counts[bucketOf(ns)], &t.sum, weight, amount)
+	prim.Bump(&t.counts[bucketOf(ns)], weight)
+	prim.Bump(&t.sum, amount)
+	sum := t.sum.Load()
 	if crossed := (sum>>quarterShift - (sum-amount)>>quarterShift) % 4; crossed != 0 {
 		t.quarters.Add(crossed)
 	}

@@ -29,14 +29,3 @@ TEXT ·leaf(SB), NOSPLIT, $0-16
 
 // An aligned store of a word is never seen in part.
 //
-// func AddPair(a, b *atomic.Uint64, x, y uint64) uint64
-TEXT ·AddPair(SB), NOSPLIT, $0-40
-	MOVQ a+0(FP), SI
-	MOVQ b+8(FP), DI
-	MOVQ x+16(FP), AX
-	MOVQ y+24(FP), BX
-	ADDQ AX, (SI)
-	ADDQ (DI), BX
-	MOVQ BX, (DI)
-	MOVQ BX, ret+32(FP)
-	RET

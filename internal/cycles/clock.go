@@ -1,5 +1,5 @@
 // Package cycles is what it takes to time tasks that are shorter than a call of
-// time.Since: a clock that reads the CPU's counter, and an addition with no lock.
+// time.Since: a clock that reads the CPU's counter.
 //
 // The counter is used only where it is steady and the same on every core, and even
 // there Go's clock has the last word: the counter only fills in the few

@@ -3,13 +3,11 @@ package cycles
 import (
 	"cmp"
 	"io/fs"
-	"math"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -142,13 +140,6 @@ func TestOutsideClockIgnoresBubble(t *testing.T) {
 	synctest.Test(t, func(*testing.T) { inside = c.Now() })
 	require.GreaterOrEqual(t, inside, time.Duration(0))
 	require.LessOrEqual(t, inside, time.Since(early)+period)
-}
-
-func TestAddPair(t *testing.T) {
-	var w [4]atomic.Uint64
-	require.Equal(t, uint64(math.MaxUint64), AddPair(&w[0], &w[2], 1<<40, math.MaxUint64))
-	require.Equal(t, uint64(6), AddPair(&w[0], &w[2], 3, 7))
-	require.Equal(t, []uint64{1<<40 + 3, 0, 6, 0}, []uint64{w[0].Load(), w[1].Load(), w[2].Load(), w[3].Load()})
 }
 
 func BenchmarkClock(b *testing.B) {

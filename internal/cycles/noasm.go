@@ -2,8 +2,6 @@
 
 package cycles
 
-import "sync/atomic"
-
 const counterName = "go"
 
 func steady() bool { return false }
@@ -12,10 +10,3 @@ func steady() bool { return false }
 
 func ticks() uint64        { return 0 }
 func orderedTicks() uint64 { return 0 }
-
-// AddPair adds x to a and y to b, and returns the new b. Any goroutine may load the
-// two words, but only one at a time may write them, as the assembly requires.
-func AddPair(a, b *atomic.Uint64, x, y uint64) uint64 {
-	a.Add(x)
-	return b.Add(y)
-}

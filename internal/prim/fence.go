@@ -52,3 +52,7 @@ func membarrier(command uintptr) bool {
 	_, _, errno := unix.Syscall(unix.SYS_MEMBARRIER, command, 0, 0)
 	return errno == 0
 }
+
+// Bump adds n to a counter that has one writer at a time, with no lock. The next
+// atomic write by the caller publishes it.
+func Bump(x *Uint64, n uint64) { *(*uint64)(unsafe.Pointer(x)) += n }

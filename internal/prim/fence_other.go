@@ -10,3 +10,6 @@ func StoreLight(x *Int64, v int64) { x.Swap(v) }
 
 // Fence has nothing to order.
 func Fence() bool { return true }
+
+// Bump adds n to a counter that has one writer at a time.
+func Bump(x *Uint64, n uint64) { x.Add(n) }
