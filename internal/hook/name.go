@@ -9,7 +9,8 @@ import (
 // A Name tells Pool.Longest whose function a wrapper of ours is running.
 type Name struct{ code atomic.Uintptr }
 
-// NameOf returns a Name for f, which must be a function.
+// NameOf returns a Name for f, which must be a function, or a pointer to the
+// address of some code.
 func NameOf[F any](f F) *Name {
 	n := new(Name)
 	n.code.Store(prim.CodeOf(f))

@@ -2,7 +2,8 @@ package prim
 
 import "unsafe"
 
-// CodeOf returns the address of the code of f, which must be a function, or 0 if
+// CodeOf returns the address of the code of f, which must be a function or point to
+// such an address, or 0 if
 // that is nil. Closures of one literal have the same. It is what reflect's
 // Value.Pointer returns, at the cost of a load.
 func CodeOf[F any](f F) uintptr {
