@@ -2,6 +2,7 @@ package contract
 
 import (
 	"context"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,7 +16,7 @@ import (
 // ends. The gauge counts the slots that they hold.
 func clamour(t *testing.T, p limiter, length time.Duration) *gauge {
 	g := new(gauge)
-	task := func() { g.enter(); time.Sleep(length); g.leave() }
+	task := func() { g.enter(); time.Sleep(length + apart()); g.leave() }
 	for i := range 30 {
 		enter := []func(context.Context, func()) error{p.Do, p.SubmitContext}[i%2]
 		go func() {
@@ -27,6 +28,10 @@ func clamour(t *testing.T, p limiter, length time.Duration) *gauge {
 	synctest.Wait()
 	return g
 }
+
+// apart keeps two tasks from ending at one instant of a bubble. The gate may then
+// choose before it has seen both slots, and leave a share one off for a task's length.
+func apart() time.Duration { return time.Duration(rand.IntN(100_000)) }
 
 // requireShares requires that the tenants settle at these slots, on average.
 func requireShares(t *testing.T, want []float64, tenants ...*gauge) {
