@@ -124,7 +124,6 @@ func (c *core[T]) seize() bool {
 	ok := p.spend()
 	if ok {
 		prim.Bump(&p.submitted, 1) // Nothing is queued, so no wake-up depends on it.
-		p.mark++
 	}
 	p.unpin()
 	return ok

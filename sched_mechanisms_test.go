@@ -174,25 +174,23 @@ func TestAWorkerTakesAWaitersTask(t *testing.T) {
 }
 
 func TestWorkersYieldWhenTheirBudgetIsSpent(t *testing.T) {
-	for locked, budget := range map[bool]time.Duration{false: yieldAfter, true: yieldAfterLocked} {
-		onStage(t, 0, func(s stage) {
-			s.settings.LockedThreads, s.settings.FixedInterval = locked, 1
-			s.trusting().submitMany(1)
-			w := s.enter()
-			s.run(w, 1, 0)
-			// Only a worker that yields drops the link.
-			yields := func(after time.Duration) bool {
-				time.Sleep(after)
-				s.submitMany(1)
-				s.waker.link.forged.Store(1)
-				_, ok := w.next()
-				require.True(s.t, ok)
-				return s.waker.link.forged.Load() == 0
-			}
-			assert.False(s.t, yields(budget/2))
-			assert.True(s.t, yields(budget/2))
-		})
-	}
+	onStage(t, 0, func(s stage) {
+		s.settings.FixedInterval = 1
+		s.trusting().submitMany(1)
+		w := s.enter()
+		s.run(w, 1, 0)
+		// Only a worker that yields drops the link.
+		yields := func(after time.Duration) bool {
+			time.Sleep(after)
+			s.submitMany(1)
+			s.waker.link.forged.Store(1)
+			_, ok := w.next()
+			require.True(s.t, ok)
+			return s.waker.link.forged.Load() == 0
+		}
+		assert.False(s.t, yields(yieldAfter/2))
+		assert.True(s.t, yields(yieldAfter/2))
+	})
 }
 
 func TestOverflowPassesThroughNoLock(t *testing.T) {

@@ -66,7 +66,7 @@ func (p *pace) init(fixed int) {
 }
 
 // endRun begins the next run at now, and reports whether it is time to yield.
-func (p *pace) endRun(now, budget time.Duration) (yield bool) {
+func (p *pace) endRun(now time.Duration) (yield bool) {
 	n := p.interval.Load()
 	if p.broken {
 		p.yielded = now
@@ -78,7 +78,7 @@ func (p *pace) endRun(now, budget time.Duration) (yield bool) {
 		}
 	}
 	p.left, p.began, p.broken = int(n), now, false
-	if now-p.yielded < budget {
+	if now-p.yielded < yieldAfter {
 		return false
 	}
 	p.yielded = now

@@ -16,9 +16,7 @@ type proc[T any] struct {
 	rank int // its place in procTable.all
 	_    [64]byte
 
-	pace        // when to tick and to yield
-	mark uint64 // deque.submitted when the running task began
-	lifo int    // tasks in a row that were taken newest first
+	pace // when to tick and to yield
 
 	// The tick watches one other proc at a time; see procs.neglected.
 	ticks       uint
@@ -118,12 +116,10 @@ func (s *procs[T]) add(id int) *proc[T] {
 	}
 }
 
-// count counts n tasks that are not pushed on a deque, and so must not be taken
-// for the newest there.
+// count counts n tasks that are not pushed on a deque.
 func (s *procs[T]) count(n int) {
 	p := s.pin()
 	p.submitted.Add(uint64(n))
-	p.mark += uint64(n)
 	p.unpin()
 }
 

@@ -38,7 +38,6 @@ func (w *worker[T]) find() (task T, ok bool) {
 func (w *worker[T]) search() (task T, n int, busy bool) {
 	c := w.pool
 	p := c.procs.pin()
-	p.mark, p.lifo = p.submitted.Load(), 0
 	if p.load().len() > 0 {
 		if task, ok := p.pop(false, false); ok {
 			p.unpin()

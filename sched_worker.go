@@ -69,14 +69,7 @@ func (w *worker[T]) next() (task T, ok bool) {
 	if p.left--; p.left <= 0 {
 		return w.tick(p)
 	}
-	// The LIFO slot is the back of the deque, so it can be stolen like any other.
-	// It runs next if it was filled while the last task ran, when its data is warm.
-	submitted, lifo := p.submitted.Load(), 0
-	if submitted != p.mark && p.lifo < lifoCap {
-		lifo = p.lifo + 1
-	}
-	p.mark, p.lifo = submitted, lifo
-	task, ok = p.pop(true, lifo > 0)
+	task, ok = p.pop(true, false)
 	p.unpin()
 	if !c.gate.wanted.Load() {
 		return task, ok
@@ -97,14 +90,9 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	c := w.pool
 	p.finish()
 	w.ended = 0
-	budget := yieldAfter
-	if c.settings.LockedThreads {
-		budget = yieldAfterLocked
-	}
 	now := c.clock.Now()
 	verdict := p.judge(now)
-	yield := p.endRun(now, budget)
-	p.mark = p.submitted.Load()
+	yield := p.endRun(now)
 	p.ticks++
 	ticks, victim := p.ticks, c.procs.neglected(p)
 	p.unpin()

@@ -97,27 +97,6 @@ func testTickFairnessBound(t *testing.T) {
 	assert.ElementsMatch(t, upTo(burst), slices.DeleteFunc(order, func(task int) bool { return task == local }))
 }
 
-func TestLIFOBound(t *testing.T) { synctest.Test(t, testLIFOBound) }
-
-func testLIFOBound(t *testing.T) {
-	const chain, old = 0, 1
-	var (
-		c     *core[int]
-		order []int
-	)
-	c = oneWorker(t, maxInterval, func(task int) {
-		if order = append(order, task); len(order) == 1 {
-			assert.NoError(t, c.trySubmit(old))
-		}
-		if task == chain && len(order) < 6 {
-			assert.NoError(t, c.trySubmit(chain))
-		}
-	})
-	require.NoError(t, c.trySubmit(chain))
-	require.NoError(t, c.controls().Wait(context.Background()))
-	assert.Equal(t, []int{chain, chain, chain, chain, old, chain}, order)
-}
-
 func TestOverflowMovesHalves(t *testing.T) { synctest.Test(t, testOverflowMovesHalves) }
 
 func testOverflowMovesHalves(t *testing.T) {
@@ -174,8 +153,8 @@ func testTickVisitsNeglectedProcs(t *testing.T) {
 	assert.LessOrEqual(t, turns, 30, "two procs take three ticks at most")
 }
 
-// With long tasks the interval is short, so ticks and the LIFO slot between them
-// could take every turn, and the ticks could keep the deque overflowing.
+// With long tasks the interval is short, so ticks could take every turn, or keep
+// the deque overflowing.
 func TestNoTaskStarvesBetweenShortTicks(t *testing.T) {
 	for _, tasks := range []int{2, 40, 300, 513, 1000, 1024} {
 		for interval := minInterval; interval <= 5; interval++ {

@@ -19,18 +19,14 @@ const (
 	tickCap  = 32
 	stealCap = 128
 
-	// At most lifoCap tasks in a row run newest first (tree).
-	lifoCap = 3
-
 	// A worker yields at the first tick after it has had its P for yieldAfter
-	// (bystander). Yielding a locked thread costs two trips through the kernel.
-	yieldAfter       = 100 * time.Microsecond
-	yieldAfterLocked = 2 * time.Millisecond
+	// (bystander).
+	yieldAfter = 100 * time.Microsecond
 
 	// A worker lingers while it gets a task at least once a lingerGap. It decides
 	// each lingerProbe times that it runs dry, or lingerReview while it lingers, and
 	// can save up for lingerCredit yields that bring nothing (request, ping-pong).
-	lingerGap    = 4 * time.Microsecond
+	lingerGap    = 16 * time.Microsecond
 	lingerProbe  = 64
 	lingerReview = 16
 	lingerCredit = 4

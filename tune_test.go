@@ -35,7 +35,7 @@ func TestBlendEqualsTaskByTask(t *testing.T) {
 // settle runs p through enough runs of tasks of one length for it to adapt.
 func (p *pace) settle(task time.Duration) int {
 	for range 200 {
-		p.endRun(p.began+time.Duration(p.left)*task, yieldAfter)
+		p.endRun(p.began + time.Duration(p.left)*task)
 	}
 	return p.left
 }
@@ -58,15 +58,15 @@ func TestIdleTimeIsNotTaskTime(t *testing.T) {
 	p.init(0)
 	p.settle(time.Microsecond)
 	p.broken = true
-	assert.False(t, p.endRun(p.began+time.Hour, yieldAfter))
+	assert.False(t, p.endRun(p.began+time.Hour))
 	assert.Equal(t, 127, p.left)
 }
 
 func TestYieldBudget(t *testing.T) {
 	var p pace
 	p.init(0)
-	p.endRun(0, yieldAfter)
-	assert.False(t, p.endRun(yieldAfter-1, yieldAfter))
-	assert.True(t, p.endRun(yieldAfter, yieldAfter))
-	assert.False(t, p.endRun(yieldAfter+1, yieldAfter))
+	p.endRun(0)
+	assert.False(t, p.endRun(yieldAfter-1))
+	assert.True(t, p.endRun(yieldAfter))
+	assert.False(t, p.endRun(yieldAfter+1))
 }

@@ -41,6 +41,9 @@ func (m mechanism) overlay(scratch string) (flag string, err error) {
 // only returns p cut down to forage's figure on one row.
 func (p plan) only(row string) plan {
 	p.suites, p.contenders, p.rows, p.columns = comparableSuites, []string{"forage"}, []string{row}, []string{"Submit"}
+	if row == latencySuite {
+		p.suites = []string{latencySuite}
+	}
 	p.workloads = among(append(names(workloads), bystander), p.rows)
 	return p
 }

@@ -5,9 +5,11 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/forage/forage/bench/internal/report"
 	"github.com/forage/forage/bench/internal/stat"
+	"github.com/forage/forage/compat"
 )
 
 // comparableSuites are the suites that compare can set side by side.
@@ -36,6 +38,10 @@ func compare(p plan, old, new runner, progress io.Writer) (changes []change, err
 			}
 			for column, l := range o.Latenesses {
 				samples[i][column] = append(samples[i][column], cost{Nanos: float64(l.P95)})
+			}
+			if o.Loads != nil {
+				worst := slices.Max(stat.Of(o.Loads, func(l loadPoint) time.Duration { return l.Responses[compat.Forage].SinceSubmit[1] }))
+				samples[i]["worst p99"] = append(samples[i]["worst p99"], cost{Nanos: float64(worst)})
 			}
 			for column, v := range o.Verdicts {
 				samples[i][column] = append(samples[i][column], cost{Nanos: v.Ours.Nanos})

@@ -24,7 +24,7 @@ var features = append([]feature{
 	{"batch", "task", onPool("SubmitBatch of 256", submitBatch), standard("direct calls", "tiny-1", "direct")},
 	{"batch-apart", "task", onPool("SubmitBatch of 256, sharing nothing", apart(inBatches)), onPool("direct calls", apart(directly))},
 	{"behind-busy", "task", onPool("SubmitBatch behind busy workers", behindBusy), onPool("on an idle pool", submitBatch)},
-	{"locked", "1 µs task", onLockedThreads("workers that lock their threads"), standard("plain workers", "cpu-1us", "forage")},
+	{"nap-beside-long", "1 ms sleep", onPool("a sleep beside 100 µs tasks", napBesideLong).few(), onPool("beside none", napping).few()},
 	{"context", "task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
 	{"try", "task", onPool("TrySubmit", trySubmit), standard("Submit", "tiny-1", "forage")},
 	{"wait", "8 tasks", onPool("Wait", waitOnPool), onPool("a WaitGroup", waitOnGroup)},

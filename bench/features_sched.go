@@ -6,15 +6,23 @@ import (
 	"time"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/internal/hook"
 )
 
 // behindBusy is submitBatch while tasks of 3 µs keep resubmitting themselves, so
 // that no worker runs dry and only ticks reach the batches.
 func behindBusy(p *forage.Pool, n int) func() {
+	return whileBusy(p, 3*time.Microsecond, func() {
+		for left := n; left > 0; left -= batchLen {
+			submitBatch(p, min(left, batchLen))()
+		}
+	})
+}
+
+// whileBusy returns run, beside tasks of the given length that resubmit themselves.
+func whileBusy(p *forage.Pool, length time.Duration, run func()) func() {
 	var stop atomic.Bool
 	var again func()
-	steps := stepsIn(3 * time.Microsecond)
+	steps := stepsIn(length)
 	again = func() {
 		if compute(steps); !stop.Load() {
 			_ = p.TrySubmit(again) // It fails only once the pool is released.
@@ -25,21 +33,26 @@ func behindBusy(p *forage.Pool, n int) func() {
 		for range 4 * runtime.GOMAXPROCS(0) {
 			check(p.Submit(again))
 		}
-		for left := n; left > 0; left -= batchLen {
-			submitBatch(p, min(left, batchLen))()
+		run()
+	}
+}
+
+// napBesideLong sleeps for a millisecond n times, while tasks of 100 µs keep
+// resubmitting themselves on every P.
+func napBesideLong(p *forage.Pool, n int) func() {
+	return whileBusy(p, 100*time.Microsecond, napping(p, n))
+}
+
+func napping(_ *forage.Pool, n int) func() {
+	return func() {
+		for range n {
+			time.Sleep(nap)
 		}
 	}
 }
 
-// lockedThreads makes each worker a thread, as package numa does.
-func lockedThreads(o *forage.Options) {
-	hook.Of(o).LockedThreads = true
-	hook.Of(o).Enter = func() func() {
-		runtime.LockOSThread()
-		return runtime.UnlockOSThread
-	}
-}
-
-func onLockedThreads(name string) trial {
-	return named(workloads, "cpu-1us").on(contender{name: name, open: openForage(lockedThreads)})
+// few is for a trial whose every task takes a millisecond.
+func (t trial) few() trial {
+	t.tasks = 10
+	return t
 }

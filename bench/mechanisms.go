@@ -4,7 +4,7 @@ package main
 // switches it off in a copy of one file, so the shipped build has no switches.
 type mechanism struct {
 	name    string
-	row     string // the workload, feature or Submit cell that shows its worth
+	row     string // the workload, feature, Submit cell or suite that shows its worth
 	test    string // in the root package; it fails if the mechanism never acts
 	file    string
 	on, off string // on occurs once in file
@@ -25,7 +25,7 @@ var mechanisms = []mechanism{
 		"lingered := !w.searching", "lingered := false && !w.searching"},
 	{"baton", "tiny-100", "TestOneWaiterAtATimeHasTheBaton", "admit_gate.go",
 		"if l.isRoot() && g.overtakingPays(r.kind) {", "if false {"},
-	{"backup-searcher", "tiny-1", "TestAGrowingDequeWakesASecondSearcher", "core_submit.go",
+	{"backup-searcher", latencySuite, "TestAGrowingDequeWakesASecondSearcher", "core_submit.go",
 		"c.crew.wake(2)", ""},
 	{"hand-off", "request-narrow", "TestAWorkerTakesAWaitersTask", "sched_worker.go",
 		"if ok || c.backlog.places > 0 {", "if true {"},
@@ -33,13 +33,9 @@ var mechanisms = []mechanism{
 		"prim.Yield()", ""},
 	{"yield", "bystander", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
 		"if yield {", "if yield && false {"},
-	{"locked-yield", "locked", "TestWorkersYieldWhenTheirBudgetIsSpent", "sched_worker.go",
-		"budget = yieldAfterLocked", ""},
-	{"lifo-slot", "tree", "TestLIFOBound", "tune.go",
-		"lifoCap = 3", "lifoCap = 0"},
 	{"batch-pop", "behind-busy", "TestBatchSize", "tune.go",
 		"return min(queued/max(workers, 1)+1,", "return min(1,"},
-	{"adaptive-tick", "behind-busy", "TestIntervalFollowsTaskTime", "sched_pace.go",
+	{"adaptive-tick", "nap-beside-long", "TestIntervalFollowsTaskTime", "sched_pace.go",
 		"} else if !p.fixed {", "} else if false {"},
 	{"overflow-queue", "tree", "TestOverflowPassesThroughNoLock", "inject_shared.go",
 		"s.overflow.Push(b)\n\ts.overflowed.Add(int64(n))", "s.inject.link(b)"},

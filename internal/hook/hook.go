@@ -10,7 +10,7 @@ type Settings struct {
 	// runs last: after any panic handler, and before ReleaseTimeout can return.
 	Enter func() (leave func())
 
-	// LockedThreads says that each worker is a thread. Yielding is then costly,
+	// LockedThreads says that each worker is a thread. Lingering is then costly,
 	// and a worker for each task is not the cheap way to start them.
 	LockedThreads bool
 
