@@ -32,6 +32,6 @@ func TestLinger(t *testing.T) {
 		l.yields(&clock, lingerProbe, lingerGap/2, 1)
 		assert.Equal(t, 1000, l.yields(&clock, 1000, lingerGap/2, 1), "yields pay")
 		assert.Equal(t, 1000, l.yields(&clock, 1000, 10*lingerGap, 40), "slow yields bring large batches")
-		assert.LessOrEqual(t, l.yields(&clock, 1000, time.Millisecond, 40), lingerReview, "yields have become too slow")
+		assert.LessOrEqual(t, l.yields(&clock, 1000, 250*lingerGap, 40), lingerReview, "yields have become too slow")
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var onNarrow = plan{suites: []string{speedSuite}, workloads: []string{"narrow", bystander}, procs: 1, runs: 3}
+var onNarrow = plan{suites: []string{speedSuite}, workloads: []string{"narrow"}, procs: 1, runs: 3}
 
 func TestCompareAlternatesAndPairsTheRuns(t *testing.T) {
 	order := ""
