@@ -123,7 +123,7 @@ func (c *core[T]) seize() bool {
 	p := c.procs.pin()
 	ok := p.spend()
 	if ok {
-		prim.Bump(&p.submitted, 1) // Nothing is queued, so no wake-up depends on it.
+		prim.Bump(&p.submitted, 1) // It may be seen late, but not after its completion.
 	}
 	p.unpin()
 	return ok

@@ -36,6 +36,42 @@ func TestExploreNoRefusalWithRoom(t *testing.T) {
 	})
 }
 
+// A refusal marks the pool as full, and the mark must be gone by the time that
+// anyone can know of a free slot.
+func TestExploreRoomAfterRefusal(t *testing.T) {
+	waitAndTry := func(s *scene) {
+		explore.Assert(s.Wait(context.Background()) == nil, "Wait failed")
+		s.offer(s.TrySubmit, nil).want(nil)
+	}
+	t.Run("Wait", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			explore.Calmly(func() { s.offer(s.TrySubmit, nil).want(ErrPoolOverload) })
+			held.Arrive()
+			waitAndTry(s)
+		})
+	})
+	t.Run("against the completion", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			s.hold(1).Arrive()
+			s.offer(s.TrySubmit, nil).want(nil, ErrPoolOverload)
+			waitAndTry(s)
+		})
+	})
+	t.Run("Do", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			var rival *job
+			tried := explore.NewLatch(1)
+			s.mustDo(func() {
+				explore.Go(func() { rival = s.do(context.Background(), nil); tried.Arrive() })
+			})
+			tried.Wait()
+			rival.want(nil, ErrPoolOverload)
+			s.offer(s.Submit, nil).want(nil)
+		}, WithNonblocking(true))
+	})
+}
+
 func TestExploreBlockAgainstCompletion(t *testing.T) {
 	t.Run("one slot", func(t *testing.T) {
 		checkBoth(t, 1, func(s *scene) {

@@ -72,12 +72,12 @@ func (f *face) show(o *office, code uintptr, began time.Duration) {
 	if f.office.Load() != o {
 		f.office.Store(o)
 	}
-	prim.StoreLight(&f.code, int64(code))
-	prim.StoreLight(&f.began, int64(began)+1)
+	prim.Publish(&f.code, int64(code))
+	prim.Publish(&f.began, int64(began)+1)
 }
 
 func (f *face) blank() {
-	prim.StoreLight(&f.began, 0)
+	prim.Publish(&f.began, 0)
 	if f.office.Load().sub != nil {
 		f.office.Store(nil) // or the sub could not be collected
 	}

@@ -3,6 +3,7 @@
 package prim
 
 import (
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -53,6 +54,24 @@ func membarrier(command uintptr) bool {
 	return errno == 0
 }
 
-// Bump adds n to a counter that has one writer at a time, with no lock. The next
-// atomic write by the caller publishes it.
-func Bump(x *Uint64, n uint64) { *(*uint64)(unsafe.Pointer(x)) += n }
+// Bump adds n to a counter that has one writer at a time, with no lock. Whoever
+// sees the sum sees the caller's earlier writes; its later loads may pass it.
+func Bump(x *Uint64, n uint64) {
+	if p := (*uint64)(unsafe.Pointer(x)); storesKeepOrder {
+		*p += n
+	} else {
+		x.Store(*p + n)
+	}
+}
+
+// Publish sets x, with the order of Bump.
+func Publish(x *Int64, v int64) {
+	if storesKeepOrder {
+		StoreLight(x, v)
+	} else {
+		x.Store(v)
+	}
+}
+
+// On arm64 plain stores may be seen in any order, and an atomic one takes no lock.
+const storesKeepOrder = runtime.GOARCH == "amd64"

@@ -13,3 +13,6 @@ func Fence() bool { return true }
 
 // Bump adds n to a counter that has one writer at a time.
 func Bump(x *Uint64, n uint64) { x.Add(n) }
+
+// Publish sets x after the caller's earlier writes.
+func Publish(x *Int64, v int64) { x.Store(v) }

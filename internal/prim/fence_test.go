@@ -51,3 +51,29 @@ func TestFenceOrdersALightStore(t *testing.T) {
 		require.GreaterOrEqual(t, seen, passed)
 	}
 }
+
+// A pool that saw a task's completion and not its submission would start one worker
+// too few. It takes an arm64 CPU to show plain stores in the wrong order.
+func TestBumpAndPublishKeepOrder(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	var (
+		first, second = new([16]Uint64), new([16]Uint64) // each on its own cache line
+		third         = new([16]Int64)
+		stop          Bool
+		wg            sync.WaitGroup
+	)
+	defer wg.Wait()
+	defer stop.Store(true)
+	wg.Go(func() {
+		for i := int64(1); !stop.Load(); i++ {
+			Bump(&first[0], 1)
+			Bump(&second[0], 1)
+			Publish(&third[0], i)
+		}
+	})
+	for deadline := time.Now().Add(100 * time.Millisecond); time.Now().Before(deadline); {
+		if c, b, a := uint64(third[0].Load()), second[0].Load(), first[0].Load(); c > b || b > a {
+			require.Failf(t, "a store was seen before an earlier one", "first %d, second %d, third %d", a, b, c)
+		}
+	}
+}
