@@ -130,8 +130,8 @@ var bugs = []bug{
 		"l.wakeIn(left)", ""},
 	{"late-timer-sheds", "Shedding/a_late_timer", "admit_shed.go",
 		"left > 0", "left > 0 && false"},
-	{"shed-leaves-wanted", "Shedding/timer_against_a_completion", "admit_gate.go",
-		"g.serveAndUnlock(refused)", "g.mu.Unlock()\n\tg.dispatch(refused)"},
+	{"shed-wakes-nobody", "Shedding/timer_against_a_completion", "admit_gate.go",
+		"g.serveAndUnlock(refused)", "g.serveAndUnlock(waiters[T]{})"},
 	{"standing-line-in-order", "Shedding/newest_first", "admit_line.go",
 		"l.callers.newest", "first"},
 
