@@ -244,9 +244,13 @@ func TestTasksMayLeaveTheirThreadLocked(t *testing.T) {
 }
 
 // On one P, a goroutine that yields gets the CPU back after a bounded number of
-// tasks. Counting tasks, not time, makes this hold on a loaded machine.
+// tasks. In a bubble they are short on any machine, and so share workers.
 func TestBusyGroupYieldsToBystanders(t *testing.T) {
 	setProcs(t, 1)
+	synctest.Test(t, busyGroupYields)
+}
+
+func busyGroupYields(t *testing.T) {
 	var g errgroup.Group
 	var ran atomic.Int64
 	var stop atomic.Bool

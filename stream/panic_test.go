@@ -110,6 +110,9 @@ func TestErrorsThatDescribeACrashAreOnlyErrors(t *testing.T) {
 func TestPanicInASourceLeftBehindCrashes(t *testing.T) {
 	const child = "STREAM_TEST_CRASH"
 	if os.Getenv(child) == "" {
+		if testing.Short() {
+			t.Skip("an emulated binary cannot start itself")
+		}
 		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		cmd.Env = append(os.Environ(), child+"=1")
 		out, err := cmd.CombinedOutput()
