@@ -35,9 +35,9 @@ func (b *backlog) inOrder() bool { return b.places > 0 && (b.trust.Ended() || b.
 
 // cut is told that the nth task of some P has gone to a deque. Now and then it
 // has the trust checked, for the workers may be too busy to be woken or to tick.
-func (b *backlog) cut(n *prim.Uint64) {
+func (b *backlog) cut(at *post, n *prim.Uint64) {
 	if b.places > 0 && n.Load()%doubtEvery == 0 {
-		b.trust.Doubt()
+		at.setDoubt(true)
 	}
 }
 

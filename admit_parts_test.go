@@ -125,12 +125,13 @@ func TestBacklogIsInOrderUnlessTasksAreShort(t *testing.T) {
 	assert.Equal(t, 32, b.portion(32, 4))
 
 	var pushed prim.Uint64
+	var at post
 	for range doubtEvery {
-		assert.True(t, trust.Sure())
+		assert.False(t, at.doubt.Load())
 		pushed.Add(1)
-		b.cut(&pushed)
+		b.cut(&at, &pushed)
 	}
-	assert.False(t, trust.Sure())
+	assert.True(t, at.doubt.Load())
 
 	b.resize(1)
 	assert.True(t, b.inOrder(), "in a pool of one")

@@ -11,6 +11,7 @@ package forage
 //	permit    The right to have one task in flight. A push spends one of its
 //	          proc's permits, and a completion gives one to the proc it happens on.
 //	searcher  A worker that is awake, outside any task, and counted as such.
+//	post      Where a proc keeps that count, and the workers that parked there.
 //
 // docs/design.md has the other words. The files are named for their floors:
 //
@@ -38,8 +39,9 @@ package forage
 //	Wanted    While a submitter is blocked, completions are told to serve it, or
 //	          a submitter that has been woken will. See admit_gate.go.
 //
-// Locks nest in the order multi.mu, gate.mu, crew.mu; inject.mu, dials.mu and
-// subTimes.mu are taken with no other held. No user code runs under a lock or while pinned.
+// Locks nest in the order multi.mu, gate.mu, crew.mu, post.mu; inject.mu, dials.mu
+// and subTimes.mu are taken with no other held. No user code runs under a lock or
+// while pinned.
 
 import (
 	"context"
@@ -106,6 +108,12 @@ func (c *core[T]) resize(size int) {
 // inFlight counts the tasks that are accepted and not finished. On a busy pool it
 // errs upward.
 func (c *core[T]) inFlight() int64 { return min(c.procs.unfinished(), c.gate.permits.lent.Load()) }
+
+// posts makes a core an employer.
+func (c *core[T]) posts() []*post {
+	prim.Scan()
+	return c.procs.table.Load().posts
+}
 
 // settle wakes those who wait for a rest that the pool has come to.
 func (c *core[T]) settle() { c.rests.settle() }

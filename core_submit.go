@@ -20,11 +20,12 @@ func (c *core[T]) offer(task T) bool {
 		ok := p.push(task, true)
 		p.unpin()
 		if ok {
-			c.backlog.cut(&p.submitted)
-			if searchers := c.crew.searchers(); searchers == 0 || !c.trust.Sure() {
-				c.waker.announce(1)
+			at := &p.post
+			c.backlog.cut(at, &p.submitted)
+			if searchers := at.attendants(); searchers == 0 || !c.waker.sure(at) {
+				c.waker.announce(at, 1)
 			} else if searchers == 1 && depth == backupDepth(len(p.slots)) {
-				c.crew.wake(2) // The searcher's thread may have lost its CPU.
+				c.crew.wake(at) // The searcher's thread may have lost its CPU.
 			}
 			return true
 		}
@@ -78,7 +79,7 @@ func (c *core[T]) enqueue(task T) {
 		ok := p.push(task, false)
 		p.unpin()
 		if ok {
-			c.waker.announce(1)
+			c.waker.announce(&p.post, 1)
 			return
 		}
 		if !c.spill() {
@@ -92,7 +93,7 @@ func (c *core[T]) enqueue(task T) {
 func (c *core[T]) enqueueShared(tasks ...T) {
 	c.procs.count(len(tasks))
 	c.shared.add(tasks...)
-	c.waker.announce(len(tasks))
+	c.waker.announce(c.procs.here(), len(tasks))
 }
 
 // spill makes room in this P's deque if it is full, and reports whether it did.
@@ -134,7 +135,7 @@ func (c *core[T]) seize() bool {
 func (c *core[T]) enqueueTicket(task T) *batch[T] {
 	ticket := &batch[T]{tasks: []T{task}, ticket: true}
 	c.shared.addTicket(ticket)
-	c.waker.announce(1)
+	c.waker.announce(c.procs.here(), 1)
 	return ticket
 }
 

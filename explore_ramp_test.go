@@ -55,10 +55,10 @@ func TestExploreMisplacedTrust(t *testing.T) {
 	}
 	t.Run("all run", func(t *testing.T) { check(t, 4, long) })
 	t.Run("is revoked", func(t *testing.T) {
-		check(t, 5, func(s *scene) {
+		check(t, 7, func(s *scene) {
 			explore.Calmly(func() {
 				held := explore.NewLatch(1)
-				for range 5 {
+				for range 7 {
 					s.submit(func() { explore.Advance(100 * time.Microsecond); held.Wait() })
 				}
 				explore.Settle()

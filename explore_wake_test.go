@@ -54,6 +54,43 @@ func TestExploreBarrier(t *testing.T) {
 	})
 }
 
+// Workers park at one post and are wanted at another.
+func TestExplorePosts(t *testing.T) {
+	t.Run("sleepers elsewhere", func(t *testing.T) {
+		checkBoth(t, 2, func(s *scene) {
+			s.warm(2)
+			meet := barrier(2)
+			s.submit(meet)
+			s.submit(meet)
+		})
+	})
+	t.Run("a full crew", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			s.warm(2)
+			long, short := s.hold(1), s.hold(1)
+			short.Arrive()
+			s.submit(nil)
+			explore.Settle()
+			explore.Go(func() { s.submit(long.Arrive) })
+		}, WithBacklog(2))
+	})
+	t.Run("parking against Release", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			s.hold(1).Arrive()
+			s.Release()
+		})
+	})
+	t.Run("parking against expiry", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			held := s.hold(1)
+			s.warm(1)
+			held.Arrive()
+			explore.Fire()
+			s.assertAllExpire()
+		})
+	})
+}
+
 // More tasks than a deque holds, so that some travel through the shared queues.
 func TestExploreBurst(t *testing.T) {
 	check(t, 0, func(s *scene) {

@@ -40,6 +40,9 @@ var (
 // fewer scans. One shared write or scan for each task would be far above.
 const censusBound = 0.25
 
+// Where each handler wakes a worker and waits, no line gets this many.
+const requestBound = 0.1
+
 // A censusLoad runs about n tasks through submit, and waits for them.
 type censusLoad struct {
 	name   string
@@ -245,6 +248,9 @@ func TestCensus(t *testing.T) {
 				assert.GreaterOrEqual(t, r.each(r.Writes), 2.0, "the census misses writes")
 				if l.steady {
 					assert.Less(t, r.hottest(), censusBound, "foreign writes a task to one line")
+				}
+				if l.name == "request" {
+					assert.Less(t, r.hottest(), requestBound, "foreign writes a task to one line")
 				}
 				if l.steady || l.via != viaSubmit {
 					assert.Less(t, r.each(r.Scans.Total()), censusBound, "scans a task")

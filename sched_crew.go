@@ -1,60 +1,58 @@
 package forage
 
-import "github.com/forage/forage/internal/prim"
+import (
+	"math"
+	"slices"
 
-// The two halves of crew.counts.
-const (
-	oneSearcher = 1
-	oneSleeper  = 1 << 32
+	"github.com/forage/forage/internal/prim"
 )
 
 // An employer is the pool as its crew sees it.
 type employer interface {
-	work()           // is the life of a worker, which begins as a searcher
+	work(*post)      // is the life of a worker, which begins as a searcher of the post
+	posts() []*post  // has one for each P that has used the pool
 	inFlight() int64 // counts the tasks that are accepted and not finished
 	settle()         // is told that a goroutine has ended
 }
 
 // A crew is a pool's workers: it counts them, starts them and keeps the parked
-// ones. It knows nothing of queues; sched_wake.go says when to call it.
+// ones, at its posts. It knows nothing of queues; sched_wake.go says when to call it.
 //
 // It starts no worker if there are as many as tasks in flight, and none asleep:
 // then each queued task has a worker that is between tasks. That keeps workers to
 // the number that were needed at once.
+//
+// Parking and waking take only a post's lock. So whoever changes the rules for
+// sleepers (closed, size, armed) writes first, and then locks each post in turn.
 type crew struct {
 	pool    employer
-	start   func() // pool.work, bound once
 	opts    *Options
 	lent    *prim.Int64 // no fewer than the tasks in flight, and cheaper to read
 	capped  bool        // the pool has a backlog, so the number of workers is its limit
 	size    prim.Int64  // -1 if unlimited; written under mu
 	crowded prim.Bool   // capped, and more workers than size; written under mu
+	closed  prim.Bool   // nobody may park; written under mu
 	_       gap
 
-	counts  prim.Int64 // searchers, written by any worker, and sleepers, written under mu
 	workers prim.Int64 // goroutines that may yet run a task; written under mu
 	leaving prim.Int64 // goroutines that will not, and have not yet ended
+	dozing  prim.Bool  // a post may have a sleeper
 
-	mu       prim.Mutex
-	sleepers []*sleeper // the most recent last
-	closed   bool       // nobody may park
+	mu prim.Mutex
 	expiry
 }
 
-// A sleeper is the part of a worker that others can reach.
-type sleeper struct {
-	prim.Parker
-	dismissed bool // written before Unpark: exit instead of searching
-}
-
 func (c *crew) init(pool employer, opts *Options, lent *prim.Int64, capped bool) {
-	c.pool, c.start, c.opts, c.lent, c.capped = pool, pool.work, opts, lent, capped
+	c.pool, c.opts, c.lent, c.capped = pool, opts, lent, capped
 }
 
-func (c *crew) searchers() uint32 { return uint32(c.counts.Load()) }
-func (c *crew) asleep() int64     { return c.counts.Load() / oneSleeper }
-func (c *crew) startSearching()   { c.counts.Add(oneSearcher) }
-func (c *crew) stopSearching()    { c.counts.Add(-oneSearcher) }
+// roll counts the searchers and sleepers of all posts.
+func (c *crew) roll() (searchers, sleepers int) {
+	for _, p := range c.pool.posts() {
+		searchers, sleepers = searchers+int(p.searchers()), sleepers+p.asleep()
+	}
+	return searchers, sleepers
+}
 
 // startable is how many of n tasks in flight may run at once.
 func (c *crew) startable(n int64) int64 {
@@ -72,59 +70,94 @@ func (c *crew) surplus() int64 {
 	return 0
 }
 
-// mayWake reports whether there are fewer than want searchers, and perhaps a
-// worker to be had.
-func (c *crew) mayWake(want uint32) bool {
-	counts := c.counts.Load()
-	return uint32(counts) < want && (counts >= oneSleeper || c.workers.Load() < c.startable(c.lent.Load()))
+// full reports, without a scan, that no task can need another worker.
+func (c *crew) full() bool { return c.workers.Load() >= c.startable(c.lent.Load()) }
+
+// spare reports whether there may be a worker to be had.
+func (c *crew) spare() bool { return c.dozing.Load() || !c.full() }
+
+// attend is wake for a post that needs only that some post has a searcher. If all
+// workers are awake it finds the post a cover, so that the next caller need not scan.
+func (c *crew) attend(to *post) bool {
+	woken := c.wake(to)
+	if !woken && !c.full() {
+		posts := c.pool.posts()
+		if i := slices.IndexFunc(posts, func(p *post) bool { return p.searchers() > 0 }); i >= 0 {
+			to.setCover(posts[i])
+		}
+	}
+	return woken
 }
 
-// wake adds a searcher and reports true, unless there are want already or the
-// tasks have workers.
-func (c *crew) wake(want uint32) bool {
-	if !c.mayWake(want) {
+// wake adds a searcher to a post and reports true, unless the tasks have workers.
+func (c *crew) wake(to *post) bool {
+	if to.rouse(to) {
+		return true
+	}
+	for c.dozing.Load() {
+		if c.rouseAny(to) {
+			return true
+		}
+		if !c.full() {
+			break
+		}
+		// Spare the next callers that scan. Any who miss a sleeper meanwhile are
+		// answered for by the searcher that this loop then wakes.
+		c.dozing.Swap(false)
+		if _, sleepers := c.roll(); sleepers > 0 {
+			c.dozing.Swap(true)
+		}
+	}
+	return !c.full() && c.hire(to)
+}
+
+// rouseAny wakes a sleeper of any post. It starts at random, or all would drain the first.
+func (c *crew) rouseAny(to *post) bool {
+	posts := c.pool.posts()
+	start := someIndex(len(posts))
+	rouse := func(p *post) bool { return p.rouse(to) }
+	return slices.ContainsFunc(posts[start:], rouse) || slices.ContainsFunc(posts[:start], rouse)
+}
+
+// hire starts a worker, if there are fewer than tasks.
+func (c *crew) hire(to *post) bool {
+	needed := func() bool { return c.workers.Load() < c.startable(c.pool.inFlight()) }
+	if !needed() {
 		return false
 	}
 	c.mu.Lock()
-	switch n := len(c.sleepers); {
-	case c.searchers() >= want:
-	case n > 0:
-		s := take(&c.sleepers[n-1])
-		c.sleepers, c.stale = c.sleepers[:n-1], min(c.stale, n-1)
-		c.counts.Add(oneSearcher - oneSleeper)
-		c.mu.Unlock()
-		s.Unpark()
-		return true
-	case c.workers.Load() < c.startable(c.pool.inFlight()):
-		c.counts.Add(oneSearcher)
+	hired := needed()
+	if hired {
+		to.startSearching()
 		c.workers.Add(1)
-		c.mu.Unlock()
-		prim.Go(c.start)
-		return true
 	}
 	c.mu.Unlock()
-	return false
+	if hired {
+		prim.Go(func() { c.pool.work(to) })
+	}
+	return hired
 }
 
-// lieDown makes the caller a sleeper, which must then Park on s. If it reports
-// false the caller has resigned instead.
-func (c *crew) lieDown(s *sleeper, searching bool) bool {
-	var change int64
-	if searching {
-		change = -oneSearcher
+// lieDown makes the caller a sleeper at a post, and no longer a searcher of from,
+// unless that is nil. It must then Park on s, or has resigned if this reports false.
+func (c *crew) lieDown(s *sleeper, at, from *post) bool {
+	for at.mu.Lock(); c.closed.Load() || c.surplus() > 0; at.mu.Lock() {
+		at.mu.Unlock()
+		if c.resign(c.closed.Load()) {
+			if from != nil {
+				from.stopSearching()
+			}
+			return false
+		}
 	}
-	c.mu.Lock()
-	stay := !c.closed && c.surplus() == 0
-	if stay {
-		c.sleepers = append(c.sleepers, s)
-		change += oneSleeper
-		c.arm()
-	} else {
-		c.discharge(1)
+	at.sleepers = append(at.sleepers, s)
+	recount(at, oneSleeper, from, -oneSearcher)
+	at.mu.Unlock()
+	if !c.dozing.Load() {
+		c.dozing.Swap(true)
 	}
-	c.counts.Add(change)
-	c.mu.Unlock()
-	return stay
+	c.keepArmed()
+	return true
 }
 
 // resign makes the calling worker one that is leaving, and reports true. Unless
@@ -142,16 +175,13 @@ func (c *crew) resign(must bool) bool {
 // place if need be. It reports false if all are awake.
 func (c *crew) seat() bool {
 	c.mu.Lock()
-	evicted := max(c.workers.Load()+1-c.size.Load(), 0)
-	if evicted > int64(len(c.sleepers)) {
-		c.mu.Unlock()
-		return false
+	gone := c.dismiss(c.workers.Load() + 1 - c.size.Load()) // first, so that Running stays within the size
+	seated := c.workers.Load() < c.size.Load()
+	if seated {
+		c.workers.Add(1)
 	}
-	gone := c.dismiss(int(evicted)) // first, so that Running stays within the size
-	c.workers.Add(1)
-	c.mu.Unlock()
-	sendOff(gone)
-	return true
+	c.unlockAndSendOff(gone)
+	return seated
 }
 
 // unseat ends what seat or a worker's leaving began. The caller must recheck.
@@ -171,32 +201,32 @@ func (c *crew) left() {
 // resize sets the size. If that is the limit, sleepers beyond it exit.
 func (c *crew) resize(size int) {
 	c.mu.Lock()
-	c.size.Store(int64(size))
+	c.size.Swap(int64(size))
 	c.markCrowded()
-	excess := 0
+	var excess int64
 	if c.crowded.Load() {
-		excess = min(int(c.surplus()), len(c.sleepers))
+		excess = c.surplus()
 	}
-	c.dismissAndUnlock(excess)
+	c.unlockAndSendOff(c.dismiss(excess))
 }
 
 // close makes the sleepers exit, and the others once they run out of tasks.
 func (c *crew) close() {
 	c.mu.Lock()
-	c.closed = true
+	c.closed.Swap(true)
 	c.disarm()
-	c.dismissAndUnlock(len(c.sleepers))
+	c.unlockAndSendOff(c.dismiss(math.MaxInt64))
 }
 
 func (c *crew) reopen() {
 	c.mu.Lock()
-	c.closed = false
+	c.closed.Store(false)
 	c.mu.Unlock()
 }
 
 // disbanded reports whether a pool that has no task left has no worker either.
 func (c *crew) disbanded() bool {
-	// Only a wake that holds this lock can still start one.
+	// Only a hire that holds this lock can still start one.
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.workers.Load() == 0
@@ -217,29 +247,34 @@ func (c *crew) markCrowded() {
 	}
 }
 
-// dismissAndUnlock makes the n longest sleepers exit.
-func (c *crew) dismissAndUnlock(n int) {
-	gone := c.dismiss(n)
-	c.mu.Unlock()
-	sendOff(gone)
-}
-
-// dismiss takes out the n longest sleepers, for sendOff.
-func (c *crew) dismiss(n int) []*sleeper {
-	gone := c.sleepers[:n]
-	if n > 0 {
-		c.sleepers, c.stale = append([]*sleeper(nil), c.sleepers[n:]...), max(c.stale-n, 0)
-		// Workers first: wake must not find no sleeper and yet enough workers.
-		c.discharge(int64(n))
-		c.counts.Add(int64(-n) * oneSleeper)
+// dismiss takes out up to n sleepers, to be sent off.
+func (c *crew) dismiss(n int64) (gone []*sleeper) {
+	for _, p := range c.pool.posts() {
+		if left := n - int64(len(gone)); left > 0 {
+			p.mu.Lock()
+			gone = c.dismissAt(p, int(min(left, int64(len(p.sleepers)))), gone)
+			p.mu.Unlock()
+		}
 	}
 	return gone
 }
 
-// sendOff wakes dismissed sleepers. It needs no lock.
-func sendOff(gone []*sleeper) {
+// dismissAt moves the n longest sleepers of p, which is locked, to gone.
+func (c *crew) dismissAt(p *post, n int, gone []*sleeper) []*sleeper {
+	if n > 0 {
+		gone = append(gone, p.sleepers[:n]...)
+		p.sleepers, p.stale = append([]*sleeper(nil), p.sleepers[n:]...), max(p.stale-n, 0)
+		// Workers first: wake must not find no sleeper and yet enough workers.
+		c.discharge(int64(n))
+		p.counts.Add(int64(-n) * oneSleeper)
+	}
+	return gone
+}
+
+func (c *crew) unlockAndSendOff(gone []*sleeper) {
+	c.mu.Unlock()
 	for _, s := range gone {
-		s.dismissed = true
+		s.post = nil
 		s.Unpark()
 	}
 }

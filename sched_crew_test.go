@@ -3,7 +3,6 @@
 package forage
 
 import (
-	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,11 +16,16 @@ import (
 type idlers struct {
 	crew
 	tasks prim.Int64
+	at    [2]post
+	turn  int // of the posts
 }
 
 func newIdlers(size int, capped bool, tasks int64) *idlers {
 	e := new(idlers)
 	e.init(e, new(Options), &e.tasks, capped)
+	for _, p := range e.posts() {
+		p.init(nil)
+	}
 	e.resize(size)
 	e.tasks.Store(tasks)
 	return e
@@ -30,23 +34,62 @@ func newIdlers(size int, capped bool, tasks int64) *idlers {
 func (e *idlers) inFlight() int64 { return e.tasks.Load() }
 func (e *idlers) settle()         {}
 
-func (e *idlers) work() {
+func (e *idlers) posts() []*post { return []*post{&e.at[0], &e.at[1]} }
+
+func (e *idlers) work(at *post) {
 	defer e.left()
-	s := &sleeper{Parker: prim.NewParker()}
-	for e.lieDown(s, true) {
-		if s.Park(); s.dismissed {
+	s := &sleeper{Parker: prim.NewParker(), post: at}
+	for s.post != nil {
+		time.Sleep(time.Nanosecond)
+		if at = s.post; !e.lieDown(s, at, at) {
 			return
 		}
+		s.Park()
 	}
 }
 
-// fill starts as many workers as the crew allows, and says how many it then has.
+// fill starts as many workers as the crew allows, at each post in turn, and says how
+// many it then has.
 func (e *idlers) fill() int64 {
-	e.start = func() { time.Sleep(time.Nanosecond); e.work() }
-	for e.wake(math.MaxUint32) {
+	for ; e.wake(&e.at[e.turn%2]); e.turn++ {
 	}
 	time.Sleep(time.Microsecond)
 	return e.workers.Load()
+}
+
+func (e *idlers) asleep() int {
+	_, n := e.roll()
+	return n
+}
+
+func TestCrewWakesASleeperOfAnyPostButPrefersItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newIdlers(10, false, 2)
+		e.fill()
+		here, there := &e.at[1], &e.at[0]
+		assert.True(t, e.wake(here))
+		assert.Equal(t, []int{0, 1}, []int{here.asleep(), there.asleep()})
+		assert.True(t, e.wake(here))
+		assert.Equal(t, []uint32{2, 0}, []uint32{here.searchers(), there.searchers()})
+		assert.False(t, e.wake(here))
+		assert.False(t, e.spare(), "a crew that is full and awake need not be scanned")
+		e.close()
+		time.Sleep(time.Microsecond)
+	})
+}
+
+func TestAPostWithNoWorkerToBeHadFindsACover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newIdlers(10, false, 1)
+		e.lent = new(prim.Int64)
+		e.lent.Store(10)
+		assert.True(t, e.attend(&e.at[0]))
+		assert.Zero(t, e.at[1].attendants())
+		assert.False(t, e.attend(&e.at[1]))
+		assert.EqualValues(t, 1, e.at[1].attendants())
+		e.close()
+		time.Sleep(time.Microsecond)
+	})
 }
 
 func TestCrewGrowsOnlyAsFarAsTasksNeed(t *testing.T) {
@@ -54,7 +97,6 @@ func TestCrewGrowsOnlyAsFarAsTasksNeed(t *testing.T) {
 		e := newIdlers(10, false, 3)
 		assert.EqualValues(t, 3, e.fill())
 		assert.EqualValues(t, 3, e.asleep())
-		assert.False(t, e.wake(0))
 		time.Sleep(2 * DefaultCleanIntervalTime)
 		assert.True(t, e.disbanded(), "after expiry")
 	})

@@ -22,13 +22,17 @@ type stage struct {
 	t *testing.T
 }
 
+type absentees struct{ employer }
+
+func (absentees) work(*post) {}
+
 func onStage(t *testing.T, size int, play func(stage)) {
 	oneP(t)
 	synctest.Test(t, func(t *testing.T) {
 		opts, err := resolve(size, []Option{WithDisablePurge(true)})
 		require.NoError(t, err)
 		s := stage{newCore(size, func(int) {}, opts), t}
-		s.crew.start = func() {}
+		s.crew.pool = absentees{s.core}
 		play(s)
 	})
 }
@@ -46,7 +50,7 @@ func (s stage) submitMany(n int) {
 
 // enter plays a searcher up to the start of a task.
 func (s stage) enter() *worker[int] {
-	w := &worker[int]{pool: s.core, searching: true}
+	w := &worker[int]{pool: s.core, searching: s.procs.here()}
 	_, ok := w.find()
 	require.True(s.t, ok)
 	return w
@@ -147,6 +151,18 @@ func TestADryWorkerLingers(t *testing.T) {
 	})
 }
 
+func TestPostsThatTradeWorkersShareASearcher(t *testing.T) {
+	onStage(t, 0, func(s stage) {
+		var other post
+		other.init(nil)
+		other.startSearching()
+		other.startSearching()
+		s.trusting().waker.enter(s.procs.here(), &other, false)
+		s.submitMany(2)
+		s.assertWorkers(0)
+	})
+}
+
 func TestOneWaiterAtATimeHasTheBaton(t *testing.T) {
 	for size, want := range map[int]int{batonLimit: 2, batonLimit - 1: 0} {
 		onStage(t, size, func(s stage) {
@@ -183,10 +199,10 @@ func TestWorkersYieldWhenTheirBudgetIsSpent(t *testing.T) {
 		yields := func(after time.Duration) bool {
 			time.Sleep(after)
 			s.submitMany(1)
-			s.waker.link.forged.Store(1)
+			s.procs.here().link.forged.Store(1)
 			_, ok := w.next()
 			require.True(s.t, ok)
-			return s.waker.link.forged.Load() == 0
+			return s.procs.here().link.forged.Load() == 0
 		}
 		assert.False(s.t, yields(yieldAfter/2))
 		assert.True(s.t, yields(yieldAfter/2))

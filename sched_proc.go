@@ -9,11 +9,14 @@ import (
 )
 
 // A proc is a pool's state on one P. Its owner is the goroutine pinned to that
-// P; only the owner writes the fields below deque.
+// P; only the owner writes the fields below post.
 type proc[T any] struct {
 	deque[T]
 	id   int // of its P
 	rank int // its place in procTable.all
+	_    [64]byte
+
+	post post
 	_    [64]byte
 
 	pace // when to tick and to yield
@@ -62,8 +65,9 @@ type procs[T any] struct {
 // A procTable is never changed, only replaced by a larger one, so the procs of Ps
 // that GOMAXPROCS has retired are still drained.
 type procTable[T any] struct {
-	byID []*proc[T] // nil where a P has not used the pool
-	all  []*proc[T] // without the nils
+	byID  []*proc[T] // nil where a P has not used the pool
+	all   []*proc[T] // without the nils
+	posts []*post    // of all
 }
 
 func (s *procs[T]) init(settings *hook.Settings, clock *prim.Clock) {
@@ -100,13 +104,15 @@ func (s *procs[T]) add(id int) *proc[T] {
 	p := &proc[T]{id: id}
 	p.deque.init(haveAsm && !s.settings.NoAssembly)
 	p.pace.init(s.settings.FixedInterval)
+	p.post.init(&p.completed)
 	p.hearing = s.clock.Now()
 	for {
 		old := s.table.Load()
 		p.rank = len(old.all)
 		t := &procTable[T]{
-			byID: make([]*proc[T], max(len(old.byID), id+1)),
-			all:  append(slices.Clip(old.all), p),
+			byID:  make([]*proc[T], max(len(old.byID), id+1)),
+			all:   append(slices.Clip(old.all), p),
+			posts: append(slices.Clip(old.posts), &p.post),
 		}
 		copy(t.byID, old.byID)
 		t.byID[id] = p
@@ -114,6 +120,13 @@ func (s *procs[T]) add(id int) *proc[T] {
 			return p
 		}
 	}
+}
+
+// here returns the post of the P that the caller was on a moment ago.
+func (s *procs[T]) here() *post {
+	p := s.pin()
+	p.unpin()
+	return &p.post
 }
 
 // count counts n tasks that are not pushed on a deque.
@@ -152,14 +165,22 @@ func (s *procs[T]) queued(enough int) (n int) {
 	return n
 }
 
+// unattended reports whether deques hold a task that no searcher is sure to find.
+// One searcher answers for them all, so the first deque with a task settles it.
+func (s *procs[T]) unattended() bool {
+	for _, p := range s.scan() {
+		if p.load().len() > 0 {
+			return p.post.searchers() == 0
+		}
+	}
+	return false
+}
+
 // steal takes up to limit tasks from the first other proc that has any, from a
 // random start. The caller owns p.
 func (s *procs[T]) steal(p *proc[T], limit int) (task T, n int, busy bool) {
 	procs := s.scan()
-	start := 0
-	if len(procs) > 2 {
-		start = prim.Rand(len(procs))
-	}
+	start := someIndex(len(procs))
 	for i := range procs {
 		if i += start; i >= len(procs) {
 			i -= len(procs)
@@ -173,6 +194,14 @@ func (s *procs[T]) steal(p *proc[T], limit int) (task T, n int, busy bool) {
 		}
 	}
 	return task, 0, busy
+}
+
+// someIndex is where a P begins to visit the others of n.
+func someIndex(n int) int {
+	if n <= 2 {
+		return 0
+	}
+	return prim.Rand(n)
 }
 
 // neglected returns another proc whose tasks nobody is running, or nil. Workers

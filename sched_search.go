@@ -7,9 +7,10 @@ import "github.com/forage/forage/internal/prim"
 func (w *worker[T]) find() (task T, ok bool) {
 	c := w.pool
 	w.ended = 0
-	lingered := !w.searching && !c.settings.LockedThreads && w.dry(&c.clock)
+	lingered := w.searching == nil && !c.settings.LockedThreads && w.dry(&c.clock)
 	if lingered {
 		c.settle()
+		w.at = c.procs.here()
 		w.yield()
 	}
 	for {
@@ -38,6 +39,7 @@ func (w *worker[T]) find() (task T, ok bool) {
 func (w *worker[T]) search() (task T, n int, busy bool) {
 	c := w.pool
 	p := c.procs.pin()
+	w.at = &p.post
 	if p.load().len() > 0 {
 		if task, ok := p.pop(false, false); ok {
 			p.unpin()
@@ -81,16 +83,16 @@ func (c *core[T]) portion(most int) (sharers, limit int) {
 
 // found keeps the searcher rule before the worker runs a task that it had to look
 // for. If more is set, it has seen other tasks or moved them.
-func (w *worker[T]) found(more bool) { w.pool.waker.enter(take(&w.searching), more) }
+func (w *worker[T]) found(more bool) { w.pool.waker.enter(w.at, take(&w.searching), more) }
 
 // yield lets other goroutines run. Meanwhile the worker counts as a searcher, or
 // each yield could start another.
 func (w *worker[T]) yield() {
-	if !w.searching {
-		w.searching = true
-		w.pool.crew.startSearching()
+	if w.searching == nil {
+		w.searching = w.at
+		w.at.startSearching()
 	}
-	w.pool.waker.link.drop()
+	w.at.link.drop()
 	prim.Yield()
 }
 
@@ -100,12 +102,12 @@ func (w *worker[T]) park() bool {
 	if w.sleeper == nil {
 		w.sleeper = &sleeper{Parker: prim.NewParker()}
 	}
-	c.waker.link.drop()
-	stay := c.crew.lieDown(w.sleeper, w.searching)
-	c.waker.recheck() // This may well wake w itself.
+	w.at.link.drop()
+	stay := c.crew.lieDown(w.sleeper, w.at, take(&w.searching))
+	c.waker.recheckAt(w.at) // This may well wake w itself.
 	if stay {
 		w.sleeper.Park()
+		w.searching = w.sleeper.post
 	}
-	w.searching = stay && !w.sleeper.dismissed
-	return w.searching
+	return w.searching != nil
 }

@@ -13,7 +13,8 @@ import (
 type worker[T any] struct {
 	pool      *core[T]
 	sleeper   *sleeper // made when it first parks
-	searching bool     // it is counted as a searcher
+	searching *post    // where it is counted as a searcher, or nil
+	at        *post    // of the P from which it last looked for a task
 	linger
 
 	lap     lap
@@ -22,8 +23,8 @@ type worker[T any] struct {
 	endedBy *cycles.Clock
 }
 
-// work is the life of a worker, which begins as a searcher.
-func (c *core[T]) work() {
+// work is the life of a worker, which begins as a searcher of the post.
+func (c *core[T]) work(at *post) {
 	defer c.crew.left()
 	if enter := c.settings.Enter; enter != nil {
 		defer enter()()
@@ -31,7 +32,7 @@ func (c *core[T]) work() {
 	if c.opts.name != "" || c.opts.callerLabels {
 		pprof.SetGoroutineLabels(c.labels)
 	}
-	w, resigned := worker[T]{pool: c, searching: true}, false
+	w, resigned := worker[T]{pool: c, searching: at, at: at}, false
 	defer func() {
 		if !resigned {
 			w.abandon(recover())
@@ -89,7 +90,7 @@ func (w *worker[T]) next() (task T, ok bool) {
 func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	c := w.pool
 	p.finish()
-	w.ended = 0
+	w.ended, w.at = 0, &p.post
 	now := c.clock.Now()
 	verdict := p.judge(now)
 	yield := p.endRun(now)

@@ -101,7 +101,8 @@ func (s *sub) stats() Stats {
 
 func (c *core[T]) stats() Stats {
 	s := statsOf(c, c.opts, &c.counts)
-	s.Idle, s.Queued = int(c.crew.asleep()), c.shared.len()
+	_, s.Idle = c.crew.roll()
+	s.Queued = c.shared.len()
 	for _, p := range c.procs.table.Load().byID {
 		if p == nil {
 			continue

@@ -17,7 +17,7 @@ import (
 
 // skims reports whether a task for a timed pool may go without an envelope.
 func (o *office) skims() bool {
-	return o.samples && o.core.trust.Sure() && prim.Rand(sampleEvery) != 0
+	return o.samples && o.core.waker.sure(o.core.procs.here()) && prim.Rand(sampleEvery) != 0
 }
 
 // A sending is what is known of a task's submission.

@@ -44,10 +44,10 @@ func Stalled(n int64, elapsed time.Duration) bool { return !Brisk(n, elapsed-sla
 // A Trust is the knowledge that some tasks are short. The zero value knows
 // nothing. Anyone may call its methods, and in the steady state they only read.
 //
-// Reading the clock costs more than a short task. So a trust is taken as sure
-// until its user has reason to doubt it, such as having been idle.
+// Reading the clock costs more than a short task. So a user asks only whether the
+// trust has ended, until it has reason to doubt it, such as having been idle.
 type Trust struct {
-	until prim.Int64 // when it lapses; negated while in doubt; 0 once it has ended
+	until prim.Int64 // when it lapses; 0 once it has ended
 }
 
 // stamp makes a time positive. Inside a testing/synctest bubble, a clock that was
@@ -69,33 +69,21 @@ func (t *Trust) Revoke() {
 	}
 }
 
-// Doubt makes Sure false until the clock has been consulted.
-func (t *Trust) Doubt() {
-	if until := t.until.Load(); until > 0 {
-		t.until.CompareAndSwap(until, -until)
-	}
-}
-
-// Sure reports whether the trust is neither ended nor in doubt.
-func (t *Trust) Sure() bool { return t.until.Load() > 0 }
-
 // Ended reports whether the trust was never gained, or is known to be over.
 func (t *Trust) Ended() bool { return t.until.Load() == 0 }
 
-// Holds reports whether tasks were short a moment ago, and so settles any doubt.
+// Holds reports whether tasks were short a moment ago, and if not ends the trust.
 // It reads the clock unless the trust has ended.
 func (t *Trust) Holds(clock *prim.Clock) bool {
-	old := t.until.Load()
-	if old == 0 {
+	until := t.until.Load()
+	if until == 0 {
 		return false
 	}
-	until := max(old, -old)
 	// A renewal from the far future was made in another testing/synctest bubble.
-	if left := time.Duration(until - stamp(clock.Now())); left <= 0 || left > 2*Lapse {
-		until = 0
+	left := time.Duration(until - stamp(clock.Now()))
+	if left <= 0 || left > 2*Lapse {
+		t.until.CompareAndSwap(until, 0)
+		return false
 	}
-	if until != old {
-		t.until.CompareAndSwap(old, until)
-	}
-	return until != 0
+	return true
 }

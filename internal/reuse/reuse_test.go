@@ -31,11 +31,9 @@ func TestTrustLapses(t *testing.T) {
 			time.Sleep(Lapse / 2)
 			assert.True(t, trust.Holds(&clock), "while it is renewed")
 		}
-		trust.Doubt()
-		assert.False(t, trust.Sure() || trust.Ended())
-		assert.True(t, trust.Holds(&clock) && trust.Sure(), "once the doubt is settled")
 		time.Sleep(Lapse)
 		assert.False(t, trust.Holds(&clock), "after a pause")
+		assert.True(t, trust.Ended())
 		trust.Renew(clock.Now())
 		trust.Revoke()
 		assert.False(t, trust.Holds(&clock), "once revoked")
