@@ -22,9 +22,9 @@ func (c *core[T]) offer(task T) bool {
 		if ok {
 			at := &p.post
 			c.backlog.cut(at, &p.submitted)
-			if searchers := at.attendants(); searchers == 0 || !c.waker.sure(at) {
+			if !at.attended() || !c.waker.sure(at) {
 				c.waker.announce(at, 1)
-			} else if searchers == 1 && depth == backupDepth(len(p.slots)) {
+			} else if depth == backupDepth(len(p.slots)) && at.searchers()+at.covering() == 1 {
 				c.crew.wake(at) // The searcher's thread may have lost its CPU.
 			}
 			return true

@@ -23,9 +23,6 @@ type idlers struct {
 func newIdlers(size int, capped bool, tasks int64) *idlers {
 	e := new(idlers)
 	e.init(e, new(Options), &e.tasks, capped)
-	for _, p := range e.posts() {
-		p.init(nil)
-	}
 	e.resize(size)
 	e.tasks.Store(tasks)
 	return e
@@ -84,9 +81,9 @@ func TestAPostWithNoWorkerToBeHadFindsACover(t *testing.T) {
 		e.lent = new(prim.Int64)
 		e.lent.Store(10)
 		assert.True(t, e.attend(&e.at[0]))
-		assert.Zero(t, e.at[1].attendants())
+		assert.False(t, e.at[1].attended())
 		assert.False(t, e.attend(&e.at[1]))
-		assert.EqualValues(t, 1, e.at[1].attendants())
+		assert.True(t, e.at[1].attended())
 		e.close()
 		time.Sleep(time.Microsecond)
 	})

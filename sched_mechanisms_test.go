@@ -154,7 +154,6 @@ func TestADryWorkerLingers(t *testing.T) {
 func TestPostsThatTradeWorkersShareASearcher(t *testing.T) {
 	onStage(t, 0, func(s stage) {
 		var other post
-		other.init(nil)
 		other.startSearching()
 		other.startSearching()
 		s.trusting().waker.enter(s.procs.here(), &other, false)

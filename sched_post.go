@@ -21,7 +21,7 @@ type post struct {
 	counts prim.Int64 // searchers, written by anyone, and sleepers, written under mu
 	doubt  prim.Bool  // submitters here are to ask the clock if the trust has lapsed
 	link   link
-	cover  prim.Pointer[post] // where a searcher was last seen, other than here; at first, this post
+	cover  prim.Pointer[post] // where a searcher was last seen, other than here
 
 	mu       prim.Mutex
 	sleepers []*sleeper // the most recent last
@@ -34,23 +34,20 @@ type sleeper struct {
 	post *post // written before Unpark: where it now counts as a searcher, or nil to exit
 }
 
-func (p *post) init(completed *prim.Uint64) {
-	p.link.completed = completed
-	p.cover.Store(p)
-}
-
 func (p *post) searchers() uint32 { return uint32(p.counts.Load()) }
 func (p *post) asleep() int       { return int(p.counts.Load() / oneSleeper) }
 func (p *post) startSearching()   { p.counts.Add(oneSearcher) }
 func (p *post) stopSearching()    { p.counts.Add(-oneSearcher) }
 
-// attendants counts the searchers here or, if there are none, at the cover. Workers
-// move between Ps as they yield, and two posts that trade them need only one searcher.
-func (p *post) attendants() uint32 {
-	if n := p.searchers(); n > 0 {
-		return n
+// attended reports whether there is a searcher here or at the cover. Workers move
+// between Ps as they yield, and two posts that trade them need only one.
+func (p *post) attended() bool { return p.searchers() > 0 || p.covering() > 0 }
+
+func (p *post) covering() uint32 {
+	if cover := p.cover.Load(); cover != nil {
+		return cover.searchers()
 	}
-	return p.cover.Load().searchers()
+	return 0
 }
 
 func (p *post) setCover(cover *post) {

@@ -104,7 +104,7 @@ func (s *procs[T]) add(id int) *proc[T] {
 	p := &proc[T]{id: id}
 	p.deque.init(haveAsm && !s.settings.NoAssembly)
 	p.pace.init(s.settings.FixedInterval)
-	p.post.init(&p.completed)
+	p.post.link.completed = &p.completed
 	p.hearing = s.clock.Now()
 	for {
 		old := s.table.Load()

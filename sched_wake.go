@@ -25,8 +25,8 @@ package forage
 // wakes a worker for each. Package reuse has the reasons.
 //
 //	ticks        renew the trust, or revoke it (pace.judge)
-//	a submitter  doubts it on waking its post's first searcher, and reads the clock if a
-//	             second task comes before that one has found the first
+//	a submitter  doubts it on waking a first searcher, and reads the clock if a
+//	             second task comes to the post before the doubt is settled
 //	a successor  revokes it if its waker has ended hardly a task meanwhile
 
 import (
@@ -55,7 +55,7 @@ func (k *waker[T]) sure(at *post) bool { return !at.doubt.Load() && !k.trust.End
 
 // announce follows the queueing of n new tasks.
 func (k *waker[T]) announce(at *post, n int) {
-	if at.attendants() == 0 && k.crew.attend(at) {
+	if !at.attended() && k.crew.attend(at) {
 		at.setDoubt(true)
 		n--
 	}
@@ -71,7 +71,7 @@ func (k *waker[T]) announce(at *post, n int) {
 
 // notify follows a step that has moved tasks from one queue to another.
 func (k *waker[T]) notify() {
-	if at := k.procs.here(); at.attendants() == 0 {
+	if at := k.procs.here(); !at.attended() {
 		k.crew.wake(at)
 	}
 }
@@ -80,7 +80,7 @@ func (k *waker[T]) notify() {
 func (k *waker[T]) recheck() { k.recheckAt(k.procs.here()) }
 
 func (k *waker[T]) recheckAt(at *post) {
-	if at.attendants() == 0 && k.crew.spare() && k.unattended() {
+	if !at.attended() && k.crew.spare() && k.unattended() {
 		k.crew.wake(at)
 	}
 }
@@ -95,7 +95,7 @@ func (k *waker[T]) enter(at, from *post, more bool) {
 		from.stopSearching()
 		at.setCover(from)
 	}
-	if (more || from != nil) && at.attendants() == 0 && k.crew.spare() && (more || k.unattended()) {
+	if (more || from != nil) && !at.attended() && k.crew.spare() && (more || k.unattended()) {
 		k.relay(at, from, forged)
 	}
 }
@@ -132,7 +132,7 @@ func (k *waker[T]) wakeFor(at *post, n int) {
 // spinning is told that a Submit was refused. It reports whether the caller seems
 // to retry in a loop, on a CPU that the workers need in order to make room.
 func (k *waker[T]) spinning() bool {
-	if k.procs.here().attendants() == 0 || k.refusals.Add(1)%spinRun != 0 {
+	if !k.procs.here().attended() || k.refusals.Add(1)%spinRun != 0 {
 		return false
 	}
 	now := int64(k.clock.Now())

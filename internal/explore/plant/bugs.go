@@ -34,7 +34,7 @@ var bugs = []bug{
 	{"one-woken-for-a-batch", "RampUp/a_batch", "sched_wake.go",
 		"k.wakeFor(at, n)", "k.wakeFor(at, 1)"},
 	{"untrusted-tasks-share", "RampUp/unknown_tasks", "core_submit.go",
-		"searchers == 0 || !c.waker.sure(at)", "searchers == 0"},
+		"!at.attended() || !c.waker.sure(at)", "!at.attended()"},
 	{"trust-never-doubted", "RampUp/after_a_pause", "sched_wake.go",
 		"at.setDoubt(true)", ""},
 	{"stall-never-noticed", "MisplacedTrust/is_revoked", "sched_wake.go",
