@@ -91,11 +91,12 @@ func (c *crew) attend(to *post) bool {
 
 // wake adds a searcher to a post and reports true, unless the tasks have workers.
 func (c *crew) wake(to *post) bool {
-	if to.rouse(to) {
+	if to.rouse(to, true) {
 		return true
 	}
 	for c.dozing.Load() {
-		if c.rouseAny(to) {
+		// The stale come last, or a trickle of tasks would keep one alive at every post.
+		if c.rouseAny(to, true) || to.rouse(to, false) || c.rouseAny(to, false) {
 			return true
 		}
 		if !c.full() {
@@ -112,10 +113,10 @@ func (c *crew) wake(to *post) bool {
 }
 
 // rouseAny wakes a sleeper of any post. It starts at random, or all would drain the first.
-func (c *crew) rouseAny(to *post) bool {
+func (c *crew) rouseAny(to *post, thrifty bool) bool {
 	posts := c.pool.posts()
 	start := someIndex(len(posts))
-	rouse := func(p *post) bool { return p.rouse(to) }
+	rouse := func(p *post) bool { return p.rouse(to, thrifty) }
 	return slices.ContainsFunc(posts[start:], rouse) || slices.ContainsFunc(posts[:start], rouse)
 }
 
@@ -263,7 +264,8 @@ func (c *crew) dismiss(n int64) (gone []*sleeper) {
 func (c *crew) dismissAt(p *post, n int, gone []*sleeper) []*sleeper {
 	if n > 0 {
 		gone = append(gone, p.sleepers[:n]...)
-		p.sleepers, p.stale = append([]*sleeper(nil), p.sleepers[n:]...), max(p.stale-n, 0)
+		p.sleepers = append([]*sleeper(nil), p.sleepers[n:]...)
+		p.stale.Store(max(p.stale.Load()-int64(n), 0))
 		// Workers first: wake must not find no sleeper and yet enough workers.
 		c.discharge(int64(n))
 		p.counts.Add(int64(-n) * oneSleeper)

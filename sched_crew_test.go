@@ -62,6 +62,7 @@ func (e *idlers) asleep() int {
 func TestCrewWakesASleeperOfAnyPostButPrefersItsOwn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newIdlers(10, false, 2)
+		e.opts.DisablePurge = true
 		e.fill()
 		here, there := &e.at[1], &e.at[0]
 		assert.True(t, e.wake(here))
@@ -70,6 +71,20 @@ func TestCrewWakesASleeperOfAnyPostButPrefersItsOwn(t *testing.T) {
 		assert.Equal(t, []uint32{2, 0}, []uint32{here.searchers(), there.searchers()})
 		assert.False(t, e.wake(here))
 		assert.False(t, e.spare(), "a crew that is full and awake need not be scanned")
+		e.close()
+		time.Sleep(time.Microsecond)
+	})
+}
+
+func TestATrickleAtEveryPostKeepsOneWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newIdlers(10, false, 4)
+		e.fill()
+		for i := range 30 {
+			time.Sleep(DefaultCleanIntervalTime / 10)
+			e.wake(&e.at[i%2])
+		}
+		assert.EqualValues(t, 1, e.workers.Load())
 		e.close()
 		time.Sleep(time.Microsecond)
 	})

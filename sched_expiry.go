@@ -31,8 +31,8 @@ func (c *crew) arm() {
 	sleepers := 0
 	for _, p := range c.pool.posts() {
 		p.mu.Lock()
-		p.stale = len(p.sleepers)
-		sleepers += p.stale
+		p.stale.Store(int64(len(p.sleepers)))
+		sleepers += len(p.sleepers)
 		p.mu.Unlock()
 	}
 	if sleepers == 0 {
@@ -67,7 +67,7 @@ func (c *crew) expire() {
 	var gone []*sleeper
 	for _, p := range c.pool.posts() {
 		p.mu.Lock()
-		gone = c.dismissAt(p, p.stale, gone)
+		gone = c.dismissAt(p, int(p.stale.Load()), gone)
 		p.mu.Unlock()
 	}
 	c.armed.Swap(false)

@@ -25,7 +25,7 @@ type post struct {
 
 	mu       prim.Mutex
 	sleepers []*sleeper // the most recent last
-	stale    int        // sleepers[:stale] have not woken since the expiry timer was set
+	stale    prim.Int64 // sleepers[:stale] have not woken since the expiry timer was set; may be read without mu
 }
 
 // A sleeper is the part of a worker that others can reach.
@@ -64,8 +64,9 @@ func (p *post) setDoubt(doubt bool) {
 }
 
 // rouse makes p's latest sleeper a searcher of to, and reports whether there was one.
-func (p *post) rouse(to *post) bool {
-	if p.asleep() == 0 {
+// If thrifty, it leaves those who are about to expire.
+func (p *post) rouse(to *post, thrifty bool) bool {
+	if n := p.asleep(); n == 0 || thrifty && int64(n) <= p.stale.Load() {
 		return false
 	}
 	p.mu.Lock()
@@ -75,7 +76,9 @@ func (p *post) rouse(to *post) bool {
 		return false
 	}
 	s := take(&p.sleepers[n])
-	p.sleepers, p.stale = p.sleepers[:n], min(p.stale, n)
+	if p.sleepers = p.sleepers[:n]; p.stale.Load() > int64(n) {
+		p.stale.Store(int64(n))
+	}
 	recount(p, -oneSleeper, to, oneSearcher)
 	p.mu.Unlock()
 	s.post = to

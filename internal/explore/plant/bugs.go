@@ -22,7 +22,7 @@ var bugs = []bug{
 	{"dozing-cleared-blindly", "Posts/a_full_crew", "sched_crew.go",
 		"sleepers > 0 {", "sleepers < 0 {"},
 	{"own-sleepers-only", "Posts/sleepers_elsewhere", "sched_crew.go",
-		"if c.rouseAny(to) {", "if true {\n\t\t\tbreak\n\t\t} else if false {"},
+		"if c.rouseAny(to, true) || to.rouse(to, false) || c.rouseAny(to, false) {", "if !to.rouse(to, false) {\n\t\t\tbreak\n\t\t} else {"},
 	{"closed-apart-from-parking", "Posts/parking_against_Release", "sched_crew.go",
 		"at.sleepers = append(", "at.mu.Unlock()\n\tat.mu.Lock()\n\tat.sleepers = append("},
 	{"armed-until-after-the-sweep", "Posts/parking_against_expiry", "sched_expiry.go",
