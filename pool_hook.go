@@ -27,8 +27,26 @@ func init() {
 	}
 }
 
-// slots implements hook.Slots, and is tested through package keyed.
+// slots implements hook.Slots, and is tested through the packages that use it.
 type slots struct{ *office }
+
+func (s slots) Invite(ctx context.Context, task func()) (withdraw func(), err error) {
+	if s.core.backlog.places == 0 {
+		if err = ctx.Err(); err == nil {
+			err = s.submit(ctx, s.seal(task), true)
+		}
+		return nil, s.tally(err)
+	}
+	task = s.seal(task)
+	if err := s.reserve(ctx); err != nil {
+		return nil, s.tally(err)
+	}
+	s.core.procs.count(1)
+	ticket := s.core.enqueueTicket(task)
+	return func() { s.revoke(ticket) }, nil
+}
+
+func (s slots) CallerLabels() bool { return s.line.opts.callerLabels }
 
 func (s slots) Try(task func()) error { return s.submit(context.Background(), s.seal(task), false) }
 

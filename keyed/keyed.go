@@ -103,7 +103,7 @@ func (q *Queue[K]) submit(ctx context.Context, key K, task func(), mayWait bool)
 	s := &q.shards[int(hash>>48)&(len(q.shards)-1)]
 	s.mu.Lock()
 	if l := s.lanes.find(hash, key); l != nil {
-		return s.joinAndUnlock(ctx, l, task, mayWait)
+		return s.joinAndUnlock(ctx, l, l.pool.follower(task), mayWait)
 	}
 	return s.openAndUnlock(ctx, s.newLane(hash, key), task, mayWait)
 }

@@ -5,16 +5,21 @@ import (
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
 )
 
 // A pool makes every call into a queue's forage.Pool.
 type pool struct {
 	public *forage.Pool
 	slots  hook.Slots
+	labels bool       // each task is to run under its submitter's
 	name   *hook.Name // what Longest calls its runners; nil without timings
 }
 
-func newPool(p *forage.Pool) pool { return pool{public: p, slots: hook.SlotsOf(p)} }
+func newPool(p *forage.Pool) pool {
+	slots := hook.SlotsOf(p)
+	return pool{public: p, slots: slots, labels: prim.HaveLabels && slots != nil && slots.CallerLabels()}
+}
 
 // forLane returns the pool through which a new lane submits its runners. With
 // timings, each lane has a name of its own.
@@ -32,6 +37,20 @@ func (p *pool) forLane() *pool {
 func (p *pool) announce(task func()) {
 	if p.name != nil {
 		p.name.Set(task)
+	}
+}
+
+// follower returns what to queue for a task that joins a lane. The pool sees only the
+// runner, and would leave it the labels of whoever submitted that.
+func (p *pool) follower(task func()) func() {
+	if !p.labels {
+		return task
+	}
+	labels := prim.MyLabels()
+	return func() {
+		p.announce(task)
+		labels.Wear()
+		task()
 	}
 }
 

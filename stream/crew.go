@@ -96,7 +96,7 @@ func (s *flow[T, R]) endTurn() {
 	s.review()
 }
 
-// arrive is the task that the pool runs. It may do so long after the flow's end.
+// arrive is the task that the pool runs. It may do so after the flow's end.
 func (s *flow[T, R]) arrive() {
 	s.mu.Lock()
 	s.invited--

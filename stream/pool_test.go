@@ -224,3 +224,18 @@ func TestShortItemsShareTasks(t *testing.T) {
 		assert.Less(t, p.Stats().Submitted, uint64(500))
 	})
 }
+
+func TestAFinishedStreamLeavesNothingInABacklog(t *testing.T) {
+	bothForms(t, func(t *testing.T, run form) {
+		p := newPool(t, 1, forage.WithBacklog(2))
+		occupy(t, p)
+		sub, err := p.Sub(0)
+		require.NoError(t, err)
+		for _, on := range []*forage.Pool{p, sub, p, sub} {
+			require.NoError(t, run(t.Context(), on, upTo(3), same))
+			assert.Zero(t, p.Stats().Queued)
+		}
+		assert.NoError(t, sub.ReleaseTimeout(time.Second))
+		assert.NoError(t, p.TrySubmit(nil))
+	})
+}

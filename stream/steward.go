@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/hook"
 )
 
 // A pool that lets nobody wait is asked again after pauses that grow from
@@ -18,11 +19,6 @@ const (
 	pauseGrowth  = 8
 )
 
-// submit is the only place where the package gives the pool a task.
-func (s *flow[T, R]) submit(ctx context.Context, task func()) error {
-	return s.pool.SubmitContext(ctx, task)
-}
-
 // widthOf returns the most calls that a flow may make at once on p.
 func widthOf(p *forage.Pool) int64 {
 	if size := p.Cap(); size > 0 {
@@ -31,8 +27,15 @@ func widthOf(p *forage.Pool) int64 {
 	return unlimitedWidth
 }
 
-// steward submits a worker each time that it is asked to.
+// steward submits a worker each time that it is asked to. In the end it takes back
+// those that are still in a backlog, where they would keep others out.
 func (s *flow[T, R]) steward() {
+	var withdrawals []func()
+	defer func() {
+		for _, withdraw := range withdrawals {
+			withdraw()
+		}
+	}()
 	task := s.arrive
 	for first := true; ; first = false {
 		select {
@@ -40,7 +43,10 @@ func (s *flow[T, R]) steward() {
 		case <-s.ctx.Done():
 			return
 		}
-		err := s.invite(task, first)
+		withdraw, err := s.invite(task, first)
+		if withdraw != nil {
+			withdrawals = append(withdrawals, withdraw)
+		}
 		if s.ctx.Err() != nil || s.parent.Err() != nil {
 			return
 		}
@@ -54,21 +60,23 @@ func (s *flow[T, R]) steward() {
 				s.fail(r, i, err)
 			}
 		}
+		withdrawals = withdrawals[max(len(withdrawals)-int(s.invited), 0):] // The rest have arrived.
 		s.review()
 		s.mu.Unlock()
 	}
 }
 
-// invite submits task. Only a flow that is not under way can be refused for lack of room.
-func (s *flow[T, R]) invite(task func(), first bool) error {
+// invite is the only place where the package gives the pool a task. Only a flow that
+// is not under way can be refused for lack of room.
+func (s *flow[T, R]) invite(task func(), first bool) (withdraw func(), err error) {
 	ctx := s.ctx
 	if first {
 		ctx = waitContext{ctx, s.linedUp}
 	}
 	for pause := firstPause; ; {
-		err := s.submit(ctx, task)
+		withdraw, err = hook.SlotsOf(s.pool).Invite(ctx, task)
 		if !errors.Is(err, forage.ErrPoolOverload) || pause > refusalPause && !s.underWay() {
-			return err
+			return withdraw, err
 		}
 		select {
 		case <-time.After(pause):
@@ -76,7 +84,7 @@ func (s *flow[T, R]) invite(task func(), first bool) error {
 		case <-s.left:
 			pause = firstPause
 		case <-s.ctx.Done():
-			return s.ctx.Err()
+			return nil, s.ctx.Err()
 		}
 	}
 }

@@ -1,8 +1,18 @@
 package hook
 
-// Slots is what package keyed needs of a pool beyond its API. A key's tasks are
-// accepted once, yet take a slot many times, and only the first may be refused.
+import "context"
+
+// Slots is what packages keyed and stream need of a pool beyond its API. A key's tasks
+// are accepted once, yet take a slot many times, and only the first may be refused.
 type Slots interface {
+	// Invite is SubmitContext for a task that may cease to be wanted. If it could
+	// come to wait in a backlog, withdraw is not nil, and ends it unrun unless a
+	// worker has it. Such tasks are taken in order.
+	Invite(ctx context.Context, task func()) (withdraw func(), err error)
+
+	// CallerLabels reports whether the pool has WithCallerLabels.
+	CallerLabels() bool
+
 	// Try is TrySubmit for a caller who will go on to wait: a failure is not
 	// counted as a rejection.
 	Try(task func()) error
