@@ -11,7 +11,7 @@ package forage
 //
 //	1. the highest priority, then
 //	2. the one that holds the fewest slots, which is max-min fairness, then
-//	3. the one that has gone longest without.
+//	3. the one that has gone longest without, but see favour in admit_shed.go.
 //
 // A parent knows only the subs that have waiters, so an idle one costs nothing and
 // can be collected.
@@ -19,6 +19,7 @@ package forage
 import (
 	"cmp"
 	"container/heap"
+	"time"
 
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/ring"
@@ -34,8 +35,8 @@ type line[T any] struct {
 
 	detached waiters[T] // those with no goroutine
 	arrivals uint32     // how many of those have come
-	turns    uint64     // numbers the turns of its rivals
-	ownTurn  uint64     // when its own waiters were last served, or began to wait
+	turns    int64      // numbers the turns of its rivals
+	ownTurn  turn       // when its own waiters were last served, or began to wait
 
 	tenant
 	above   *line[T] // nil at the root
@@ -56,11 +57,17 @@ type line[T any] struct {
 type claim struct {
 	priority int
 	held     int64 // as of the last review
-	turn     uint64
+	turn     turn
+}
+
+// A turn is a rival's place among those that are otherwise equal.
+type turn struct {
+	number int64         // the lowest goes first
+	served time.Duration // when it last had a slot, under shedding; 0 if never
 }
 
 func (a claim) beats(b claim) bool {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.held, b.held), cmp.Compare(a.turn, b.turn)) < 0
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.held, b.held), cmp.Compare(a.turn.number, b.turn.number)) < 0
 }
 
 func (l *line[T]) ownEmpty() bool { return l.callers.empty() && l.detached.empty() }
@@ -94,7 +101,7 @@ func (l *line[T]) next(held int64) *waiter[T] {
 // join puts w in line.
 func (l *line[T]) join(w *waiter[T]) {
 	if !l.busy.Empty() && l.ownEmpty() {
-		l.ownTurn = l.tick()
+		l.queueUp(&l.ownTurn)
 	}
 	if w.kind.isCaller() {
 		l.callers.push(w)
@@ -131,10 +138,10 @@ func (l *line[T]) grant(w *waiter[T]) {
 		l.occupy()
 	}
 	if !l.busy.Empty() {
-		l.ownTurn = l.tick()
+		l.sendBack(&l.ownTurn)
 	}
 	for sub := l; sub.above != nil; sub = sub.above {
-		sub.claim.turn = sub.above.tick()
+		sub.above.sendBack(&sub.claim.turn)
 	}
 	l.leave(w)
 }
@@ -166,7 +173,20 @@ func (l *line[T]) close(out *waiters[T]) {
 	}
 }
 
-func (l *line[T]) tick() uint64 { l.turns++; return l.turns }
+// queueUp gives its turn to a rival that begins to wait.
+func (l *line[T]) queueUp(t *turn) {
+	l.turns++
+	t.number = l.turns
+	l.favour(t)
+}
+
+// sendBack gives the last turn to a rival that has been served.
+func (l *line[T]) sendBack(t *turn) {
+	l.turns++
+	if t.number = l.turns; l.on {
+		t.served = l.watch.Now()
+	}
+}
 
 func (l *line[T]) count(n int64) (blocked int64) {
 	for up := l; up != nil; up = up.above {
@@ -183,8 +203,12 @@ func (l *line[T]) review() {
 		above, busy := l.above, !l.empty()
 		l.claim.held = l.mark(waitersBit, busy)
 		if busy && !l.entry.Listed() {
-			l.entry.Value, l.claim.turn = l, above.tick()
+			if above.on && above.busy.Empty() {
+				above.crowded = above.watch.Now()
+			}
+			l.entry.Value = l
 			above.busy.Push(&l.entry)
+			above.queueUp(&l.claim.turn)
 		} else if !busy && l.entry.Listed() {
 			above.busy.Remove(&l.entry)
 		}

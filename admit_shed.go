@@ -12,6 +12,11 @@ package forage
 // Refusals empty a line though the overload goes on, and in order it would take an
 // interval of ever longer waits to find that out. So a line that stood a short while
 // ago is served newest first from the start. It refuses nobody any sooner for that.
+//
+// With a sub-pool for each request, or for each of many tenants, no line holds more than
+// a caller or two, and it is the subs that queue. So once there have been some waiting
+// for a whole interval, they too go newest first. Those that have just had a slot are
+// left out of that, and so go on sharing evenly.
 
 import (
 	"errors"
@@ -23,6 +28,10 @@ import (
 // wariness is how many intervals a line remembers that it stood. With fewer, it
 // forgets between two spells of a slight overload (TestSheddingSweep).
 const wariness = 4
+
+// A sub has just had a slot for 1/recency of an interval. With longer, a few hundred
+// tenants are served as their callers give up (TestSheddingKeepsServingManySubs).
+const recency = 4
 
 // errShed is counted apart, and then reaches the caller as ErrPoolOverload.
 var errShed = errors.New("shed")
@@ -37,12 +46,13 @@ type shedding struct {
 // guards it.
 type shedder struct {
 	shedding
-	watch *prim.Clock
-	ring  func()        // has the gate call line.shed
-	timer *prim.Timer   // calls ring; set only while there are callers
-	began time.Duration // when there last were none
-	stood time.Duration // when it last ceased to stand; 0 if it never has
-	wary  bool          // that was shortly before began
+	watch   *prim.Clock
+	ring    func()        // has the gate call line.shed
+	timer   *prim.Timer   // calls ring; set only while there are callers
+	began   time.Duration // when there last were none
+	stood   time.Duration // when it last ceased to stand; 0 if it never has
+	wary    bool          // that was shortly before began
+	crowded time.Duration // when there last were no subs waiting
 }
 
 // standing reports whether a line that has callers has had some for an interval.
@@ -83,6 +93,21 @@ func (l *line[T]) shed(out *waiters[T]) {
 			l.wakeIn(left)
 			return
 		}
+		// A line that never empties must not starve behind the newcomers.
+		if l.favour(&l.ownTurn); l.above != nil {
+			l.above.favour(&l.claim.turn)
+		}
 		l.refuse(w, shedOff, out)
+	}
+}
+
+// favour gives one of l's rivals the first turn, if they go newest first.
+func (l *line[T]) favour(t *turn) {
+	if !l.on || l.busy.Empty() {
+		return
+	}
+	if now := l.watch.Now(); now-l.crowded >= l.interval && (t.served == 0 || now-t.served >= l.interval/recency) {
+		l.turns++
+		t.number = -l.turns
 	}
 }

@@ -23,8 +23,10 @@ var errTooDeep = fmt.Errorf("forage: sub-pools nest at most %d deep", maxDepth)
 //
 // A sub starts with p's options, except its priority, and keeps its own line:
 // Nonblocking, MaxBlockingTasks and shedding judge that line alone. Options about
-// workers and queues are an error, for it has none. If p has a backlog, a task that
-// waits there holds its slot of the sub.
+// workers and queues are an error, for it has none. If p has a backlog, shares and
+// priorities begin behind it, and a task that waits there holds its slot of the sub.
+// If p sheds and its subs have been waiting for an interval, those that have not
+// just had a slot go newest first; so one for each request keeps p serving too.
 //
 // Releasing a sub leaves p open. A sub is closed while p is, and p's Wait and
 // ReleaseTimeout wait for its tasks. An idle sub needs no Release to be collected.

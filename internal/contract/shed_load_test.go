@@ -122,6 +122,69 @@ func TestSheddingIsWhatKeepsAPoolServing(t *testing.T) {
 	})
 }
 
+// With few callers in each, the subs' own lines have no order to reverse.
+func TestSheddingKeepsServingManySubs(t *testing.T) {
+	if testing.Short() || raceBuild {
+		t.Skip("too many requests for a slow build")
+	}
+	s := service{16, 10 * milli, 100 * milli}
+	for _, tenants := range []int{300, 100_000} {
+		for _, load := range []float64{1.2, 2, 10} {
+			t.Run(fmt.Sprint(tenants, "/", load), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					p := newLimiter(t, s.size, forage.WithShedding(0, 0))
+					var mu sync.Mutex
+					subs, rnd := map[int]*forage.Pool{}, rand.New(rand.NewPCG(1, 2))
+					enter := func(ctx context.Context, f func()) (err error) {
+						mu.Lock()
+						who := rnd.IntN(tenants)
+						if subs[who] == nil {
+							subs[who], err = p.Sub(0)
+						}
+						sub := subs[who]
+						mu.Unlock()
+						assert.NoError(t, err)
+						return sub.Do(ctx, f)
+					}
+					s.requireKeepsServing(t, s.offer(enter, load, int(400/load)))
+					require.Zero(t, s.offer(enter, 0.8, 60).refused)
+				})
+			})
+		}
+	}
+}
+
+// A line that never empties is never a newcomer.
+func TestSheddingLeavesALoudLineASlotAmongNewcomers(t *testing.T) {
+	for _, own := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			p := newLimiter(t, 1, forage.WithShedding(0, 0))
+			newSub := func() *forage.Pool {
+				sub, err := p.Sub(0)
+				require.NoError(t, err)
+				return sub
+			}
+			loud := p.Do
+			if !own {
+				loud = newSub().Do
+			}
+			var served [2]int // the newcomers, and the loud one
+			var wg sync.WaitGroup
+			call := func(do func(context.Context, func()) error, who int) {
+				wg.Go(func() { _ = do(t.Context(), func() { served[who]++; time.Sleep(10 * milli) }) })
+			}
+			for i := range 1000 {
+				if call(loud, 1); i%3 == 0 {
+					call(newSub().Do, 0)
+				}
+				time.Sleep(2 * milli)
+			}
+			wg.Wait()
+			assert.Greater(t, min(served[0], served[1]), 30, "of 200 slots: %v", served)
+		})
+	}
+}
+
 // The sweep shows where the default target and interval stop being the right ones.
 func TestSheddingSweep(t *testing.T) {
 	if !*shedSweep {
