@@ -8,6 +8,9 @@ func (c *core[T]) size() int    { return int(c.crew.size.Load()) }
 func (c *core[T]) waiting() int { return int(c.gate.line.waiting.Load()) }
 
 func (c *core[T]) running() int {
+	if workers := c.crew.workers.Load(); workers >= c.crew.startable(c.gate.permits.lent.Load()) {
+		return int(workers) // without a scan
+	}
 	return int(max(c.crew.startable(c.inFlight()), c.crew.workers.Load()))
 }
 

@@ -21,6 +21,7 @@
 //   - Nobody starves. Blocked submitters are served in arrival order, and later
 //     callers overtake them for about a millisecond, or for one time slice of
 //     the runtime (10 ms) if tasks turn from tiny to long at just that moment.
+//     Shedding and sub-pools choose another order, as they describe.
 //   - Order. Submit happens before the task. In a pool of one, each task happens
 //     before the next, and one submitter's tasks run in order.
 //   - Nothing is left behind. A pool has no goroutine before its first task,

@@ -78,6 +78,9 @@ func (r *router[T]) controls() multiControls { return multiControls{&r.multi} }
 // Wait is [Pool.Wait] for all members at once.
 func (mp multiControls) Wait(ctx context.Context) error { return mp.multi.wait(ctx) }
 
+// Longest is [Pool.Longest] over all members.
+func (mp multiControls) Longest(n int) []RunningTask { return longest(n, mp.multi.all()...) }
+
 // Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
 // shortest that any member has there.
 func (mp multiControls) Stats() Stats { return mp.multi.stats() }

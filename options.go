@@ -149,12 +149,13 @@ func WithShedding(target, interval time.Duration) Option {
 // WithPriority ranks a sub-pool among those of its parent, whose own callers have
 // the default, 0. A freed slot goes to the highest that is waiting, and equals
 // share. It is strict: a lower one starves for as long as a higher one waits.
+// Like shedding, it orders only blocked callers: a backlog is served as it came.
 func WithPriority(n int) Option {
 	return func(opts *Options) { opts.priority = n }
 }
 
 // WithTimings makes the pool time how long each task waits and runs, for [Stats]
-// and [Pool.Longest]. Its sub-pools then do too. Every run is timed. So is every
+// and [Pool.Longest]. Its sub-pools then do too, always. Every run is timed. So is every
 // wait, at the cost of an allocation, except that a [Pool] with room that is busy
 // with tasks of a few microseconds estimates theirs from a random one in 32.
 func WithTimings(on bool) Option {
@@ -163,7 +164,8 @@ func WithTimings(on bool) Option {
 
 // WithName names the pool in [Stats] and in the log of a panic, and gives its
 // workers the profiler label forage.pool. A worker has a sub-pool's name while it
-// runs one of that sub-pool's tasks.
+// runs one of that sub-pool's tasks. A task that runs under its caller's labels, by
+// [WithCallerLabels] or from an errgroup, has only those.
 func WithName(name string) Option {
 	return func(opts *Options) { opts.name = name }
 }

@@ -23,7 +23,10 @@ var errNilDo = errors.New("forage: Do called with a nil function")
 // or until ctx is done. Neither Release nor shedding ends that wait.
 func (p extensions) Do(ctx context.Context, f func()) error {
 	o := p.office
-	if f == nil {
+	switch {
+	case o == nil:
+		return errNotMade
+	case f == nil:
 		return errNilDo
 	}
 	c := o.core

@@ -2,9 +2,12 @@ package forage
 
 import (
 	"context"
+	"errors"
 
 	"github.com/forage/forage/internal/prim"
 )
+
+var errNotMade = errors.New("forage: this pool is a zero value; make one with NewPool or its like")
 
 // A door is how every pool type submits tasks of type T: straight to a core of T,
 // or else as functions, through an office. Its methods leave the counting of a
@@ -43,6 +46,9 @@ func (d *door[T]) seal(task T) func() {
 
 // post submits one task through the office.
 func (d *door[T]) post(ctx context.Context, task T, mayWait bool) error {
+	if d.office == nil {
+		return errNotMade
+	}
 	if d.fn == nil {
 		return d.office.post(ctx, any(task).(func()), mayWait)
 	}
@@ -73,6 +79,9 @@ func (d *door[T]) submitSlow(task T) error {
 func (d *door[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
 	if d.core != nil {
 		return d.core.submitBatch(ctx, tasks)
+	}
+	if d.office == nil {
+		return 0, errNotMade
 	}
 	sealed := make([]func(), len(tasks)) // all now, for their wait begins with the call
 	for i, task := range tasks {

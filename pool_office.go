@@ -162,8 +162,8 @@ func (o *office) revoke(ticket *batch[func()]) bool {
 
 // tally counts a failed submission, and returns the error for its caller.
 func (o *office) tally(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || o == nil {
+		return err
 	}
 	for s := o.sub; s != nil; s = s.up {
 		_ = s.counts.tally(err)

@@ -11,7 +11,8 @@ import (
 // are read one after another and need not add up, and Submitted may include a call
 // that is about to be refused. Reading it orders nothing: to use the results of
 // tasks, call Wait. The counts go on across Reboot, and include the requests for
-// help that Join and For submit.
+// help that Join and For submit. A call of Do or Async that is cancelled in a backlog
+// counts as submitted and completed.
 type Stats struct {
 	Name string // see WithName
 
@@ -23,7 +24,7 @@ type Stats struct {
 	Submitted uint64 // tasks accepted
 	Completed uint64 // tasks that have ended, in whatever way
 	Rejected  uint64 // calls to submit that returned an error
-	Panicked  uint64 // tasks that panicked
+	Panicked  uint64 // tasks that panicked, unless into a caller of Do, Join, For or stream
 
 	// Rejected, by reason.
 	RejectedFull      uint64 // the pool was full, and the caller might not wait

@@ -29,9 +29,17 @@ type RunningTask struct {
 
 // Longest returns the n tasks that have been running longest, the oldest first, or
 // nil if the pool has no timings. It includes calls of Do and the tasks of
-// sub-pools. It may be called at any time, and stops nothing.
-func (p controls) Longest(n int) []RunningTask {
-	ages := p.life.ages()
+// sub-pools, but not the parts that a caller of Join or For runs itself. It may be
+// called at any time, and stops nothing.
+func (p controls) Longest(n int) []RunningTask { return longest(n, p) }
+
+func longest(n int, pools ...controls) []RunningTask {
+	var ages []age
+	for _, p := range pools {
+		if p.life != nil {
+			ages = append(ages, p.life.ages()...)
+		}
+	}
 	slices.SortFunc(ages, func(a, b age) int { return cmp.Compare(b.Duration, a.Duration) })
 	var tasks []RunningTask
 	for _, a := range ages[:max(min(n, len(ages)), 0)] {

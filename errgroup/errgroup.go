@@ -50,7 +50,8 @@ func (g *Group) Go(f func() error) {
 // ctx is done, and starts nothing if it is done already. A nil result means that
 // f runs. Otherwise f never does, and the result, which is ctx.Err() or the pool's
 // refusal, also fails the group as a task's error would: Wait does not report
-// success for work that was left out. A nil ctx is never done.
+// success for work that was left out. A nil ctx is never done. A pool with a
+// backlog accepts f at once, and f then waits there whatever becomes of ctx.
 func (g *Group) GoContext(ctx context.Context, f func() error) error {
 	if ctx == nil {
 		ctx = context.Background()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"strconv"
+	"time"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/errgroup"
@@ -42,6 +43,23 @@ func ExampleWithContext() {
 	// Output:
 	// upload stopped: disk 2 is full
 	// result: disk 2 is full
+}
+
+// A caller whose request has ended does not wait for a slot.
+func ExampleGroup_GoContext() {
+	var g errgroup.Group
+	g.SetLimit(1)
+	jam := make(chan struct{})
+	g.Go(func() error { <-jam; return nil })
+
+	ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
+	defer cancel()
+	fmt.Println("GoContext:", g.GoContext(ctx, func() error { return nil }))
+	close(jam)
+	fmt.Println("Wait:", g.Wait())
+	// Output:
+	// GoContext: context deadline exceeded
+	// Wait: context deadline exceeded
 }
 
 // A limit of one runs tasks in order, each after the last has returned.

@@ -47,7 +47,7 @@ func Limit(pool *forage.Pool, next http.Handler) http.Handler {
 // LimitBy is [Limit] with a pool chosen for each request: by tenant, route or
 // priority. A request for which choose returns nil has no limit, which suits health
 // checks. choose is called once a request, from many goroutines at once. LimitBy
-// panics if choose or next is nil.
+// panics if choose or next is nil, and its handler if choose returns a zero Pool.
 func LimitBy(choose func(*http.Request) *forage.Pool, next http.Handler) http.Handler {
 	if choose == nil {
 		panic("foragehttp: LimitBy called with a nil choose function")
@@ -57,10 +57,13 @@ func LimitBy(choose func(*http.Request) *forage.Pool, next http.Handler) http.Ha
 	}
 	entry := entryOf(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if pool := choose(r); pool != nil {
-			serve(hook.As(pool, entry), next, w, r)
-		} else {
+		switch pool := choose(r); {
+		case pool == nil:
 			next.ServeHTTP(w, r)
+		case hook.SlotsOf(pool) == nil:
+			panic("foragehttp: choose returned a Pool that NewPool did not make")
+		default:
+			serve(hook.As(pool, entry), next, w, r)
 		}
 	})
 }

@@ -182,6 +182,9 @@ func TestMisuseNamesItsCause(t *testing.T) {
 	}
 	assert.PanicsWithValue(t, "foragehttp: LimitBy called with a nil choose function", func() { foragehttp.LimitBy(nil, teapot) })
 	assert.PanicsWithValue(t, "foragehttp: Limit called with a Pool that NewPool did not make", func() { foragehttp.Limit(new(forage.Pool), teapot) })
+	assert.PanicsWithValue(t, "foragehttp: choose returned a Pool that NewPool did not make", func() {
+		foragehttp.LimitBy(func(*http.Request) *forage.Pool { return new(forage.Pool) }, teapot).ServeHTTP(nil, nil)
+	})
 }
 
 // A mirror answers with the name under which its pool knows it.

@@ -20,6 +20,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/forage/forage/bench/internal/stat"
 )
 
 const maxRounds = 1000
@@ -70,14 +72,14 @@ func report(out io.Writer, chosen []workload, count int) (missed int, err error)
 		if err != nil {
 			return missed, err
 		}
-		fmt.Fprintf(out, "| %s | %d | %.0f |", w.name, w.size, median(rounds, func(r round) float64 { return r["forage"] }))
+		fmt.Fprintf(out, "| %s | %d | %.0f |", w.name, w.size, stat.MedianOf(rounds, func(r round) float64 { return r["forage"] }))
 		for _, rival := range rivals {
-			fmt.Fprintf(out, " %.2fx |", median(rounds, func(r round) float64 { return r.speedUp(rival) }))
+			fmt.Fprintf(out, " %.2fx |", stat.MedianOf(rounds, func(r round) float64 { return r.speedUp(rival) }))
 		}
 		var verdicts []string
 		for _, t := range w.targets {
 			verdict := "met"
-			if median(rounds, func(r round) float64 { return r.speedUp(t.over...) }) < t.speedUp {
+			if stat.MedianOf(rounds, func(r round) float64 { return r.speedUp(t.over...) }) < t.speedUp {
 				verdict = "MISSED"
 				missed++
 			}

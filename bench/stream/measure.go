@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"time"
 )
 
@@ -93,15 +92,6 @@ func measure(run contender, w workload, n int) (nsPerItem float64, err error) {
 		err = fmt.Errorf("%d results of %d, and %d out of place", got, n, misplaced)
 	}
 	return float64(elapsed) / float64(n), err
-}
-
-func median(rounds []round, figure func(round) float64) float64 {
-	values := make([]float64, len(rounds))
-	for i, r := range rounds {
-		values[i] = figure(r)
-	}
-	slices.Sort(values)
-	return values[len(values)/2]
 }
 
 // compute is a chain of dependent operations, so its time is linear in steps.

@@ -18,7 +18,11 @@ func (s *service) handleLongest(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	list := func(kind string, pool *forage.Pool) {
 		for _, t := range pool.Longest(maxListed) {
-			fmt.Fprintf(w, "%s\t%v\t%s\t%s:%d\n", kind, t.Age.Round(time.Microsecond), t.Func, t.File, t.Line)
+			fmt.Fprintf(w, "%s\t%v\t%s", kind, t.Age.Round(time.Microsecond), t.Func)
+			if t.File != "" { // A method value has no position.
+				fmt.Fprintf(w, "\t%s:%d", t.File, t.Line)
+			}
+			fmt.Fprintln(w)
 		}
 	}
 	list("request", s.open)

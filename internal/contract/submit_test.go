@@ -162,3 +162,15 @@ func TestTrySubmitNeverBlocks(t *testing.T) {
 		require.Equal(t, 2, g.held())
 	})
 }
+
+func TestAZeroPoolNamesTheCause(t *testing.T) {
+	var p forage.Pool
+	_, batchErr := p.SubmitBatch(t.Context(), []func(){nothing})
+	for _, err := range []error{
+		p.Submit(nothing), p.TrySubmit(nothing), p.SubmitContext(t.Context(), nothing), batchErr,
+		p.Do(t.Context(), nothing), new(forage.PoolWithFunc).Invoke(1), new(forage.PoolWithFuncGeneric[int]).Invoke(1),
+	} {
+		require.ErrorContains(t, err, "zero value")
+	}
+	require.Nil(t, p.Longest(1))
+}

@@ -61,6 +61,24 @@ func TestLongestIsOldestFirst(t *testing.T) {
 	})
 }
 
+func TestLongestOfAMultiPoolMergesItsMembers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, err := forage.NewMultiPool(2, 2, forage.RoundRobin, withTimings)
+		require.NoError(t, err)
+		for range 3 {
+			require.NoError(t, p.Submit(napA))
+			time.Sleep(time.Second)
+		}
+		var ages []time.Duration
+		for _, task := range p.Longest(2) {
+			ages = append(ages, task.Age)
+		}
+		assert.Equal(t, []time.Duration{3 * time.Second, 2 * time.Second}, ages)
+		require.NoError(t, p.ReleaseTimeout(time.Hour))
+		assert.Nil(t, new(forage.MultiPool).Longest(1))
+	})
+}
+
 func TestLongestNamesAFunctionPoolsFunction(t *testing.T) {
 	want := map[string]string{"Pool": "napA", "PoolWithFunc": "callAny", "PoolWithFuncGeneric": "call"}
 	inBubbles(t, kinds[:3], func(t *testing.T, k kind) {
