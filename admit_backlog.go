@@ -41,13 +41,13 @@ func (b *backlog) cut(at *post, n *prim.Uint64) {
 	}
 }
 
-// portion is how many tasks one of so many workers may take from the inject queue,
-// where it would otherwise take most.
-func (b *backlog) portion(most int, workers int64) int {
+// portion is how many tasks a worker may take from the inject queue, where it would
+// otherwise take most. surplus says that the crew is over its size.
+func (b *backlog) portion(most int, surplus bool) int {
 	switch {
 	case !b.ordered.Load():
 		return most
-	case workers > 1:
+	case surplus:
 		// One is left over from before Tune. Finding nothing makes it retire.
 		return 0
 	}

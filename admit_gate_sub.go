@@ -1,5 +1,11 @@
 package forage
 
+import "errors"
+
+// errReserved means that a sub is full only by slots that others have reserved and
+// may yet give back. That is no reason to refuse: the caller must try again.
+var errReserved = errors.New("reserved")
+
 // admitSub is admit for the sub-pool whose line is l. The caller has reserved a
 // slot of each sub below stop, which it now gives up to the gate.
 func (g *gate[T]) admitSub(l *line[T], stop *tenant, n int, r request[T], mayWait bool) (paid int, w *waiter[T], err error) {
@@ -28,6 +34,9 @@ func (g *gate[T]) admitSub(l *line[T], stop *tenant, n int, r request[T], mayWai
 	g.serve(&served)
 	if w != nil && !mayWait && !g.insist(w, &served) {
 		w, err = nil, ErrPoolOverload
+		if l.hasRoom() && g.next() == nil && g.permits.recall(1) > 0 {
+			err = errReserved
+		}
 	}
 	g.mu.Unlock()
 	g.dispatch(served)

@@ -122,7 +122,7 @@ func TestBacklogIsInOrderUnlessTasksAreShort(t *testing.T) {
 	assert.True(t, b.inOrder())
 	trust.Renew(time.Second)
 	assert.False(t, b.inOrder())
-	assert.Equal(t, 32, b.portion(32, 4))
+	assert.Equal(t, 32, b.portion(32, true))
 
 	var pushed prim.Uint64
 	var at post
@@ -135,5 +135,5 @@ func TestBacklogIsInOrderUnlessTasksAreShort(t *testing.T) {
 
 	b.resize(1)
 	assert.True(t, b.inOrder(), "in a pool of one")
-	assert.Equal(t, []int{1, 0}, []int{b.portion(32, 1), b.portion(32, 2)})
+	assert.Equal(t, []int{1, 0}, []int{b.portion(32, false), b.portion(32, true)})
 }

@@ -44,6 +44,16 @@ func (t *tenant) closed() bool {
 	return false
 }
 
+// hasRoom reports whether t and each sub above it have fewer tasks than their limits.
+func (t *tenant) hasRoom() bool {
+	for ; !t.isRoot(); t = t.parent {
+		if completed := t.completed.Load(); int64(t.submitted.Load()-completed) >= t.limit.Load() {
+			return false
+		}
+	}
+	return true
+}
+
 // reserve takes a slot of each sub from t upward. It returns the first that is
 // full, closed or has waiters, or else the root.
 func (t *tenant) reserve() (stop *tenant) {

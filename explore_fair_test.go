@@ -79,3 +79,12 @@ func TestExploreBlockedAreServedInOrder(t *testing.T) {
 		held.Arrive()
 	})
 }
+
+// A worker finds the backlog ordered, and the size not yet cut.
+func TestExploreTuneToOneSpinsNobody(t *testing.T) {
+	check(t, 2, func(s *scene) {
+		s.warm(2)
+		explore.Assert(s.batch(context.Background(), nil) == nil, "SubmitBatch failed")
+		s.Tune(1)
+	}, WithBacklog(2))
+}

@@ -219,3 +219,20 @@ func TestExploreSubOrder(t *testing.T) {
 		})
 	})
 }
+
+// One caller has reserved the sub's only slot, and will not get the parent's.
+func TestExploreSubReservationRefusesNobody(t *testing.T) {
+	check(t, 1, func(s *scene) {
+		a, held := s.sub(nil, 1), s.hold(1)
+		var first *job
+		tried, keep := explore.NewLatch(1), explore.NewLatch(1)
+		explore.Go(func() { first = a.offer(a.TrySubmit, nil); tried.Arrive() })
+		held.Arrive()
+		explore.Assert(s.Wait(context.Background()) == nil, "Wait failed")
+		second := a.offer(a.TrySubmit, nil)
+		s.offer(s.TrySubmit, keep.Wait)
+		tried.Wait()
+		explore.Assert(first.err == nil || second.err == nil, "an empty sub of an empty pool refused")
+		keep.Arrive()
+	})
+}

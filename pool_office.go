@@ -80,13 +80,19 @@ func (o *office) admit(n int, r request[func()], mayWait bool) (paid int, w *wai
 	if s == nil {
 		return c.gate.admit(n, r, mayWait)
 	}
-	stop := s.reserve()
-	if n == 1 && stop.isRoot() && c.spend() {
-		s.occupy()
-		return 1, nil, nil
+	for {
+		stop := s.reserve()
+		if n == 1 && stop.isRoot() && c.spend() {
+			s.occupy()
+			return 1, nil, nil
+		}
+		paid, w, err = c.gate.admitSub(o.line, stop, n, r, mayWait)
+		s.settle() // What it had reserved may have kept a Wait waiting.
+		if err != errReserved {
+			return paid, w, err
+		}
+		prim.Yield()
 	}
-	defer s.settle() // What it had reserved may have kept a Wait waiting.
-	return c.gate.admitSub(o.line, stop, n, r, mayWait)
 }
 
 // post submits task, in an envelope if it needs one.

@@ -18,12 +18,12 @@ type employer interface {
 // A crew is a pool's workers: it counts them, starts them and keeps the parked
 // ones, at its posts. It knows nothing of queues; sched_wake.go says when to call it.
 //
-// It starts no worker if there are as many as tasks in flight, and none asleep:
-// then each queued task has a worker that is between tasks. That keeps workers to
-// the number that were needed at once.
+// If it finds none asleep, it starts one only while there are fewer than tasks in
+// flight: otherwise each queued task has a worker that is between tasks. That keeps
+// workers to the number that were needed at once, as far as a scan can count them.
 //
-// Parking and waking take only a post's lock. So whoever changes the rules for
-// sleepers (closed, size, armed) writes first, and then locks each post in turn.
+// Parking and waking take only a post's lock. So whoever must reach every sleeper (to
+// close, shrink or stop the timer) writes that first, and then locks each post in turn.
 type crew struct {
 	pool    employer
 	opts    *Options
@@ -36,7 +36,7 @@ type crew struct {
 
 	workers prim.Int64 // goroutines that may yet run a task; written under mu
 	leaving prim.Int64 // goroutines that will not, and have not yet ended
-	dozing  prim.Bool  // a post may have a sleeper
+	dozing  prim.Bool  // worth a scan for sleepers; set by each, and cleared by wake
 
 	mu prim.Mutex
 	expiry
@@ -76,8 +76,8 @@ func (c *crew) full() bool { return c.workers.Load() >= c.startable(c.lent.Load(
 // spare reports whether there may be a worker to be had.
 func (c *crew) spare() bool { return c.dozing.Load() || !c.full() }
 
-// attend is wake for a post that needs only that some post has a searcher. If all
-// workers are awake it finds the post a cover, so that the next caller need not scan.
+// attend is wake for a post that needs only that some post has a searcher. If it
+// has scanned in vain it looks for a cover, so that the next caller need not.
 func (c *crew) attend(to *post) bool {
 	woken := c.wake(to)
 	if !woken && !c.full() {
@@ -89,7 +89,7 @@ func (c *crew) attend(to *post) bool {
 	return woken
 }
 
-// wake adds a searcher to a post and reports true, unless the tasks have workers.
+// wake adds a searcher to a post and reports true, unless none sleeps and none is needed.
 func (c *crew) wake(to *post) bool {
 	if to.rouse(to, true) {
 		return true
@@ -173,7 +173,7 @@ func (c *crew) resign(must bool) bool {
 }
 
 // seat makes a caller of Do count as a worker of a capped crew, in a sleeper's
-// place if need be. It reports false if all are awake.
+// place if need be. It reports false if it finds all awake.
 func (c *crew) seat() bool {
 	c.mu.Lock()
 	gone := c.dismiss(c.workers.Load() + 1 - c.size.Load()) // first, so that Running stays within the size

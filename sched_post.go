@@ -21,7 +21,7 @@ type post struct {
 	counts prim.Int64 // searchers, written by anyone, and sleepers, written under mu
 	doubt  prim.Bool  // submitters here are to ask the clock if the trust has lapsed
 	link   link
-	cover  prim.Pointer[post] // where a searcher was last seen, other than here
+	cover  prim.Pointer[post] // another post, whose searchers have lately served this one
 
 	mu       prim.Mutex
 	sleepers []*sleeper // the most recent last

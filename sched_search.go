@@ -76,9 +76,8 @@ func (c *core[T]) atOnce(most int) int {
 
 // portion makes a core a taker.
 func (c *core[T]) portion(most int) (sharers, limit int) {
-	workers := c.crew.workers.Load()
-	sharers = min(int(workers), c.procs.len()) // The rest are blocked or idle.
-	return sharers, c.backlog.portion(c.atOnce(most), workers)
+	sharers = min(int(c.crew.workers.Load()), c.procs.len()) // The rest are blocked or idle.
+	return sharers, c.backlog.portion(c.atOnce(most), c.crew.surplus() > 0)
 }
 
 // found keeps the searcher rule before the worker runs a task that it had to look

@@ -12,8 +12,8 @@ package forage
 //
 //	whoever queues or moves tasks   a worker that stops searching, parks or exits
 //	1. publish them                 1. change a post's counts
-//	2. load its post's searchers    2. unless it sees a searcher, load every queue
-//	3. if there is none, wake       3. if one holds a task, wake
+//	2. ask if its post is attended  2. unless it sees a searcher, load every queue
+//	3. if it is not, wake           3. if one holds a task, wake
 //
 // Each writes before it reads, so one of them sees the other. A searcher of any post
 // will do, since it has the right-hand list still before it. So has, if the crew

@@ -64,6 +64,8 @@ var bugs = []bug{
 		"w.Park() //", "w.Park()\n\t\treturn ctx.Err() //"},
 	{"waiters-never-late", "NoWaiterStarves", "admit_gate.go",
 		"w.due != 0 && g.pool.clock.Now() < w.due", "true"},
+	{"ordered-before-the-size-is-cut", "TuneToOneSpinsNobody", "sched_search.go",
+		"c.crew.surplus() > 0", "c.crew.workers.Load() > 1"},
 	{"backlog-ignores-shrink", "Backlog/shrink", "sched_worker.go",
 		"c.crew.crowded.Load() && w.giveUp(task)", "false"},
 
@@ -101,6 +103,8 @@ var bugs = []bug{
 		"o.release(o.core.finish)", ""},
 
 	// Sub-pools.
+	{"reservation-refuses", "SubReservationRefusesNobody", "admit_gate_sub.go",
+		"err = errReserved", "_ = errReserved"},
 	{"sub-slot-held-in-line", "SubLimit/no_slot_held_in_line", "admit_gate_sub.go",
 		"l.add(-1, stop)", "if closed || paid > 0 {\n\t\tl.add(-1, stop)\n\t}"},
 	{"reserve-without-cas", "SubLimit/last_slot", "admit_tenant.go",
