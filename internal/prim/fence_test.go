@@ -77,3 +77,19 @@ func TestBumpAndPublishKeepOrder(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkFence is what the rare side pays while the busy side runs on another core.
+func BenchmarkFence(b *testing.B) {
+	require.Eventually(b, CanFence, time.Minute, time.Millisecond)
+	var stop Bool
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer stop.Store(true)
+	wg.Go(func() {
+		for !stop.Load() {
+		}
+	})
+	for b.Loop() {
+		Fence()
+	}
+}
