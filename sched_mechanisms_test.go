@@ -100,6 +100,13 @@ func TestUntrustedTasksGetAWorkerEach(t *testing.T) {
 	})
 }
 
+func TestASubmitterWakesNoMoreThanAThrong(t *testing.T) {
+	onStage(t, 0, func(s stage) {
+		s.submitMany(2 * throng)
+		s.assertWorkers(throng)
+	})
+}
+
 func TestTrustLapsesInAPause(t *testing.T) {
 	for pause, want := range map[time.Duration]int{reuse.Lapse / 2: 1, 2 * reuse.Lapse: 5} {
 		onStage(t, 0, func(s stage) {

@@ -119,12 +119,14 @@ func (k *waker[T]) relay(at, from *post, forged int64) {
 	k.wakeFor(at, min(k.shared.len()+k.procs.queued(wave)+1, wave))
 }
 
-// wakeFor adds a searcher for each of n tasks that has no worker.
+// wakeFor adds a searcher for each of n tasks that has no worker. It stops at a
+// throng that has yet to run, the last of whom will know better whether more are needed.
 func (k *waker[T]) wakeFor(at *post, n int) {
 	if k.procs.settings.LockedThreads {
 		searchers, _ := k.crew.roll()
 		n = min(n, runtime.GOMAXPROCS(0)-searchers)
 	}
+	n = min(n, throng-int(at.searchers()))
 	for ; n > 0 && k.crew.wake(at); n-- {
 	}
 }

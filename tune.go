@@ -44,6 +44,10 @@ const (
 	// next, if tasks still seem long; so a false alarm costs little (sleep-10ms).
 	wave = 256
 
+	// No more than a throng are woken on one P and have yet to run (sleep-10ms at
+	// GOMAXPROCS=1).
+	throng = 4 * wave
+
 	// A caller that is refused spinRun times, spinGap apart or less, yields (burst).
 	spinRun = 16
 	spinGap = time.Microsecond
