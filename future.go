@@ -63,13 +63,12 @@ func (f *Future[R]) queue(ctx context.Context, o *office, fn func(context.Contex
 		stop()
 		f.run(ctx, o, fn)
 	})
-	if err := o.reserve(ctx); err != nil {
-		return o.tally(err)
-	}
 	submitted.Lock()
 	defer submitted.Unlock()
-	o.core.procs.count(1)
-	ticket := o.core.enqueueTicket(task)
+	ticket, err := o.submitTicket(ctx, task)
+	if err != nil {
+		return err
+	}
 	stop = context.AfterFunc(ctx, func() {
 		if o.revoke(ticket) {
 			f.fail(ctx.Err())

@@ -37,12 +37,10 @@ func (s slots) Invite(ctx context.Context, task func()) (withdraw func(), err er
 		}
 		return nil, s.tally(err)
 	}
-	task = s.seal(task)
-	if err := s.reserve(ctx); err != nil {
-		return nil, s.tally(err)
+	ticket, err := s.submitTicket(ctx, s.seal(task))
+	if err != nil {
+		return nil, err
 	}
-	s.core.procs.count(1)
-	ticket := s.core.enqueueTicket(task)
 	return func() { s.revoke(ticket) }, nil
 }
 

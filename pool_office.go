@@ -157,6 +157,15 @@ func (o *office) release(freePermit func()) {
 	o.sub.complete()
 }
 
+// submitTicket is submit for a task that revoke can take back. It counts a failure.
+func (o *office) submitTicket(ctx context.Context, task func()) (*batch[func()], error) {
+	if err := o.reserve(ctx); err != nil {
+		return nil, o.tally(err)
+	}
+	o.core.procs.count(1)
+	return o.core.enqueueTicket(task), nil
+}
+
 // revoke ends a ticket's task unrun and reports true, unless a worker has it.
 func (o *office) revoke(ticket *batch[func()]) bool {
 	revoked := o.core.shared.revoke(ticket)
