@@ -121,7 +121,7 @@ var bugs = []bug{
 	{"loud-sub-first", "SubOrder/fewest_slots_first", "admit_line.go",
 		"cmp.Compare(a.held, b.held), ", ""},
 	{"turns-never-pass", "SubOrder/equals_take_turns", "admit_line.go",
-		"sub.claim.turn = sub.above.tick()", ""},
+		"sub.above.sendBack(&sub.claim.turn)", ""},
 	{"priority-ignored", "SubOrder/priority", "admit_line.go",
 		"cmp.Compare(b.priority, a.priority), ", ""},
 	{"closed-parent-ignored", "SubRelease/its_parent", "admit_gate_sub.go",
