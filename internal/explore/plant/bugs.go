@@ -129,7 +129,7 @@ var bugs = []bug{
 	{"release-skips-subs", "SubRelease/with_a_waiter_below", "admit_line.go",
 		"sub.close(out)", "_ = sub"},
 	{"refusal-unsettled", "SubWait/beside_a_refusal", "pool_office.go",
-		"defer s.settle()", ""},
+		"s.settle()", ""},
 	{"sub-release-unsettled", "SubWait/of_the_root_against_Release", "pool_sub.go",
 		"s.core.settle()", ""},
 	{"dropped-invitation-unsettled", "SubWait/for_a_dropped_invitation", "admit_line.go",
