@@ -116,7 +116,7 @@ func (k *waker[T]) relay(at, from *post, forged int64) {
 		}
 		k.trust.Revoke()
 	}
-	k.wakeFor(at, min(k.shared.len()+k.procs.queued(wave)+1, wave))
+	k.wakeFor(at, min(k.shared.len()+k.procs.queued(reuse.Wave)+1, reuse.Wave))
 }
 
 // wakeFor adds a searcher for each of n tasks that has no worker. It stops at a

@@ -1,6 +1,10 @@
 package forage
 
-import "time"
+import (
+	"time"
+
+	"github.com/forage/forage/internal/reuse"
+)
 
 // The scheduler's constants, each with the benchmark that shows its effect.
 const (
@@ -40,13 +44,9 @@ const (
 	// A verdict on the length of tasks takes at least this many (the ordinary suite).
 	juryTasks = 16
 
-	// A worker wakes at most a wave of others at once. The last of them wakes the
-	// next, if tasks still seem long; so a false alarm costs little (sleep-10ms).
-	wave = 256
-
 	// No more than a throng are woken on one P and have yet to run (sleep-10ms at
 	// GOMAXPROCS=1).
-	throng = 4 * wave
+	throng = 4 * reuse.Wave
 
 	// A caller that is refused spinRun times, spinGap apart or less, yields (burst).
 	spinRun = 16

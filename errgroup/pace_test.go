@@ -5,6 +5,7 @@ package errgroup
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -68,6 +69,24 @@ func TestALateSuccessorStartsEveryQueuedTask(t *testing.T) {
 		synctest.Wait()
 		assert.Zero(t, g.active)
 		assert.False(t, trustIn(f).Holds(&clock))
+	})
+}
+
+func TestAFalseAlarmStartsOneWave(t *testing.T) {
+	paced(t, func(t *testing.T, g *Group, _ func() error) {
+		var started atomic.Int64
+		held := make(chan struct{})
+		defer close(held)
+		g.pace = sharing
+		for range 3 * reuse.Wave {
+			g.Go(func() error { started.Add(1); <-held; return nil })
+		}
+		g.starting, g.pace = 2, relayed
+		created := clock.Now()
+		time.Sleep(100 * time.Microsecond)
+		g.started(created)
+		synctest.Wait()
+		assert.EqualValues(t, reuse.Wave, started.Load())
 	})
 }
 

@@ -34,6 +34,7 @@ type turn struct {
 }
 
 func (t *turn) begin()      { *t = turn{began: clock.Now(), check: 1} }
+func (t *turn) end()        { *t = turn{} }
 func (t *turn) begun() bool { return t.check != 0 }
 
 // spend counts f, which has just returned. It reports whether the turn is over,

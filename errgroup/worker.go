@@ -31,7 +31,7 @@ import (
 // they are short, the successor is still in the runtime's run queue while its
 // creator drains ours, and a task costs two turns of an uncontended lock instead
 // of a goroutine. If they are long after all, the successor finds that none has
-// ended, and creates a worker for each.
+// ended, and creates a worker for each, a wave at a time.
 //
 // A successor is given its task when it is created, not left to look for one.
 // An empty-handed successor would outlive a small group, and a loop over such
@@ -63,18 +63,23 @@ func (g *Group) dispatchAndUnlock(f func() error) {
 	}
 }
 
-// recruitAndUnlock restores the searcher rule, or empties the queue if tasks are
-// not known to be short.
+// recruitAndUnlock restores the searcher rule, after giving a wave of tasks a
+// worker each if they are not known to be short.
 func (g *Group) recruitAndUnlock() {
 	switch {
 	case !g.queued() || g.starting > 0 && g.pace != unsure:
 		g.unlock()
 	case g.pace == unsure:
-		queue := g.roster
-		g.last, g.head = nil, 0
-		g.mu.Unlock()
-		for queue.queued() {
-			t := queue.pop()
+		var wave roster
+		for n := 0; n < reuse.Wave && g.queued(); n++ {
+			wave.push(g.pop())
+		}
+		if g.queued() {
+			g.pace = relayed
+		}
+		g.recruitAndUnlock()
+		for wave.queued() {
+			t := wave.pop()
 			goUnder(t.labels, func() { g.work(t.f) })
 		}
 	default:
@@ -147,7 +152,7 @@ func (g *Group) next(turn *turn, last func() error) (f func() error, ok bool) {
 		g.recruitAndUnlock()
 		return nil, false
 	}
-	t := g.pop()
+	t, lone := g.pop(), false
 	switch {
 	case g.pace == unsure && g.queued():
 		g.recruitAndUnlock()
@@ -158,12 +163,13 @@ func (g *Group) next(turn *turn, last func() error) (f func() error, ok bool) {
 		g.mu.Unlock()
 		prim.Yield()
 		g.started(0)
-		over = true
+		turn.end()
+		lone = !over
 	default:
 		g.mu.Unlock() // t was queued before release, so a worker is starting
 	}
-	if over || !turn.begun() {
-		turn.begin() // only now, so that a lone task reads no clock
+	if !lone && (over || !turn.begun()) {
+		turn.begin() // only now, so that a lone task reads no clock (fresh-1, narrow)
 	}
 	t.labels.Wear()
 	return t.f, true

@@ -10,7 +10,7 @@
 //   - Workers time runs of tasks. A [Brisk] run renews a [Trust].
 //   - Trust lapses, so what a burst taught is not held against the next.
 //   - If it was misplaced, the first successor finds the queue [Stalled]. It
-//     revokes the trust and starts a worker for every queued task.
+//     revokes the trust and starts a worker for every queued task, a [Wave] at a time.
 //
 // None of this is needed for progress, so a wrong verdict costs only time.
 package reuse
@@ -33,6 +33,10 @@ const (
 	// Lapse is how long trust lasts. It is more than the time between two ticks
 	// of a busy pool, and less than a pause between requests (the ordinary suite).
 	Lapse = 500 * time.Microsecond
+
+	// Wave is the most workers that are started on one verdict. The next successor
+	// judges anew, so a false alarm costs little (sleep-10ms; tiny-100k in bench/groups).
+	Wave = 256
 )
 
 // Brisk reports whether n tasks that took elapsed were short.
