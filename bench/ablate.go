@@ -38,8 +38,15 @@ func (m mechanism) overlay(scratch string) (flag string, err error) {
 		os.WriteFile(list, replacements, 0o600))
 }
 
+// onOneP follows the name of a row that is to be run at GOMAXPROCS=1.
+const onOneP = " on one P"
+
 // only returns p cut down to forage's figure on one row.
 func (p plan) only(row string) plan {
+	row, alone := strings.CutSuffix(row, onOneP)
+	if alone {
+		p.procs = 1
+	}
 	p.suites, p.contenders, p.rows, p.columns = comparableSuites, []string{"forage"}, []string{row}, []string{"Submit"}
 	if row == latencySuite {
 		p.suites = []string{latencySuite}

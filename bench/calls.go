@@ -109,7 +109,7 @@ func invoking[T, Option any, P invoker[T]](open func(int, func(T), ...Option) (P
 
 func batching(work func()) fan {
 	p, done := must(forage.NewPool(wide)), new(countdown)
-	tasks := slices.Repeat([]func(){func() { work(); done.Done() }}, wide)
+	tasks := slices.Repeat([]func(){func() { work(); done.Done() }}, longPrelude)
 	return kept(p, done, func(n int) { must(p.SubmitBatch(context.Background(), tasks[:n])) })
 }
 

@@ -68,7 +68,7 @@ func TestAPreludeIsPlacedAndNotTimed(t *testing.T) {
 	for p, want := range map[prelude][]run{
 		noPrelude:   {{2, nap}},
 		beforePause: {{preludeTasks, 0}, {2, time.Second + nap}},
-		afterPause:  {{preludeTasks, nap}, {2, time.Second + nap}},
+		afterPause:  {{longPrelude, nap}, {2, time.Second + nap}},
 	} {
 		nanosPerStep() // by the real clock
 		synctest.Test(t, func(t *testing.T) {

@@ -134,6 +134,8 @@ func (c *command) validate() error {
 		return errors.New("-against needs a revision")
 	case c.ablating && (c.has("against") || c.has("cpuprofile")):
 		return errors.New("-ablate runs builds of its own, so it cannot be used with -against or -cpuprofile")
+	case c.ablating && c.has("procs"):
+		return errors.New("-ablate gives each mechanism its own GOMAXPROCS, so it cannot be used with -procs")
 	case c.has("against") && c.has("cpuprofile"):
 		return errors.New("-against runs other processes, so it cannot be used with -cpuprofile")
 	case c.has("against") && len(among(c.suites, comparableSuites)) < len(c.suites):

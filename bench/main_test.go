@@ -71,6 +71,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"-against=":                    "-against needs a revision",
 		"-against HEAD -suites memory": "-against compares only",
 		"-against HEAD -cpuprofile x":  "cannot be used with -cpuprofile",
+		"-ablate -procs 1":             "cannot be used with -procs",
 		"narrow":                       `unexpected argument "narrow"`,
 		"-docs . -procs 4":             "cannot be used with -procs",
 		"-suites memory -cpuprofile x": "cannot profile the memory suite",

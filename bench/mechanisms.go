@@ -17,7 +17,7 @@ var mechanisms = []mechanism{
 		"c.trust.Renew(now)", ""},
 	{"worker-each", "16x2ms", "TestUntrustedTasksGetAWorkerEach", "sched_wake.go",
 		"for ; n > 0 && k.crew.wake(at); n-- {", "for at.searchers() == 0 && k.crew.wake(at) {"},
-	{"throng", "sleep-10ms", "TestASubmitterWakesNoMoreThanAThrong", "sched_wake.go",
+	{"throng", "sleep-10ms" + onOneP, "TestASubmitterWakesNoMoreThanAThrong", "sched_wake.go",
 		"n = min(n, throng-int(at.searchers()))", ""},
 	{"lapse", "after-empty", "TestTrustLapsesInAPause", "sched_wake.go",
 		"at.setDoubt(true)", ""},

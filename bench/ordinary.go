@@ -22,6 +22,10 @@ const (
 	afterPause // and so straight before the timed tasks
 )
 
+// After fewer empty tasks than this, workers that were woken for the first of them
+// are still about, and would hide a slow start.
+const longPrelude = 20_000
+
 // A fanOut is the work of one row.
 type fanOut struct {
 	name, about  string
@@ -38,7 +42,7 @@ var fanOuts = []fanOut{
 	{"16x2ms", "16 of 2 ms", 16, 16, 2 * time.Millisecond, noPrelude},
 	{"48x500us", "48 of 500 µs", 16, 48, 500 * time.Microsecond, noPrelude},
 	{"after-empty", "16 of 2 ms, 1 ms after 500 empty", 16, 16, 2 * time.Millisecond, beforePause},
-	{"straight-after-empty", "16 of 2 ms, straight after 500 empty", 16, 16, 2 * time.Millisecond, afterPause},
+	{"straight-after-empty", "16 of 2 ms, straight after 20,000 empty", 16, 16, 2 * time.Millisecond, afterPause},
 	{"64x2ms", "64 of 2 ms", 64, 64, 2 * time.Millisecond, noPrelude},
 }
 
@@ -87,7 +91,7 @@ func (f fanOut) through(open fanner) side {
 			}
 			time.Sleep(nap)
 			if f.prelude == afterPause {
-				run(preludeTasks)
+				run(longPrelude)
 			}
 			slow = true
 			return score{Nanos: timed(func() { run(f.tasks) })}
