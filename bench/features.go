@@ -25,6 +25,7 @@ var features = append([]feature{
 	{"batch-apart", "task", onPool("SubmitBatch of 256, sharing nothing", apart(inBatches)), onPool("direct calls", apart(directly))},
 	{"behind-busy", "task", onPool("SubmitBatch behind busy workers", behindBusy), onPool("on an idle pool", submitBatch)},
 	{"nap-beside-long", "1 ms sleep", onPool("a sleep beside 100 µs tasks", napBesideLong).few(), onPool("beside none", napping).few()},
+	{"crowd", "task", crowded("Submit from 100 submitters, pool of 16", "forage"), crowded("ants", "ants")},
 	{"context", "task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
 	{"try", "task", onPool("TrySubmit", trySubmit), standard("Submit", "tiny-1", "forage")},
 	{"wait", "8 tasks", onPool("Wait", waitOnPool), onPool("a WaitGroup", waitOnGroup)},

@@ -8,6 +8,16 @@ import (
 	"github.com/forage/forage"
 )
 
+// crowded is tiny-100 on a pool with fewer slots than there are submitters, where
+// serving those who are blocked in strict order makes a convoy.
+func crowded(name, contender string) trial {
+	w := named(workloads, "tiny-100")
+	w.size = 16
+	t := w.on(named(contenders, contender))
+	t.name = name
+	return t
+}
+
 // behindBusy is submitBatch while tasks of 3 µs keep resubmitting themselves, so
 // that no worker runs dry and only ticks reach the batches.
 func behindBusy(p *forage.Pool, n int) func() {

@@ -24,7 +24,7 @@ const (
 
 // After fewer empty tasks than this, workers that were woken for the first of them
 // are still about, and would hide a slow start.
-const longPrelude = 20_000
+const longPrelude = 100_000
 
 // A fanOut is the work of one row.
 type fanOut struct {
@@ -36,14 +36,16 @@ type fanOut struct {
 
 var fanOuts = []fanOut{
 	{"2x200us", "2 of 200 µs", 2, 2, 200 * time.Microsecond, noPrelude},
+	{"2-after-empty", "2 of 200 µs, 1 ms after 500 empty", 2, 2, 200 * time.Microsecond, beforePause},
 	{"8x20us", "8 of 20 µs", 2, 8, 20 * time.Microsecond, noPrelude},
 	{"2x2ms", "2 of 2 ms", 2, 2, 2 * time.Millisecond, noPrelude},
 	{"8x200us", "8 of 200 µs", 8, 8, 200 * time.Microsecond, noPrelude},
 	{"16x2ms", "16 of 2 ms", 16, 16, 2 * time.Millisecond, noPrelude},
 	{"48x500us", "48 of 500 µs", 16, 48, 500 * time.Microsecond, noPrelude},
 	{"after-empty", "16 of 2 ms, 1 ms after 500 empty", 16, 16, 2 * time.Millisecond, beforePause},
-	{"straight-after-empty", "16 of 2 ms, straight after 20,000 empty", 16, 16, 2 * time.Millisecond, afterPause},
+	{"straight-after-empty", "16 of 2 ms, straight after 100,000 empty", 16, 16, 2 * time.Millisecond, afterPause},
 	{"64x2ms", "64 of 2 ms", 64, 64, 2 * time.Millisecond, noPrelude},
+	{"64-straight-after-empty", "64 of 2 ms, straight after 100,000 empty", 64, 64, 2 * time.Millisecond, afterPause},
 }
 
 func ordinaryBouts() (all []bout) {
