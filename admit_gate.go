@@ -137,12 +137,13 @@ func (g *gate[T]) enlist(l *line[T], r request[T]) *waiter[T] {
 }
 
 // overtakingPays reports whether tasks are short, and those who overtake could run
-// many: the pool is large, or they free each slot themselves. It never pays beside
-// sub-pools, whose shares it would upset. The caller holds mu.
+// many: the pool is large, or they free each slot themselves and the baton's holder
+// leaves them one. It never pays beside sub-pools, whose shares it would upset. The
+// caller holds mu.
 func (g *gate[T]) overtakingPays(k kind) bool {
-	c := g.pool
-	return k.isCaller() && g.line.busy.Empty() &&
-		(c.settings.Eager || (k == borrower || g.permits.limit >= batonLimit) && !c.trust.Ended())
+	c, limit := g.pool, g.permits.limit
+	roomy := limit >= batonLimit || k == borrower && limit > 1
+	return k.isCaller() && g.line.busy.Empty() && (c.settings.Eager || roomy && !c.trust.Ended())
 }
 
 // next returns who is to have the next permit. The caller holds mu.

@@ -66,9 +66,9 @@ func (s stage) run(w *worker[int], n int, each time.Duration) {
 	}
 }
 
-// block puts a submitter of task in line.
-func (s stage) block(task int) {
-	_, w, err := s.gate.admit(1, request[int]{task: task}, true)
+// block puts r in line.
+func (s stage) block(r request[int]) {
+	_, w, err := s.gate.admit(1, r, true)
 	require.NoError(s.t, err)
 	require.NotNil(s.t, w)
 }
@@ -170,16 +170,19 @@ func TestPostsThatTradeWorkersShareASearcher(t *testing.T) {
 }
 
 func TestOneWaiterAtATimeHasTheBaton(t *testing.T) {
-	for size, want := range map[int]int{batonLimit: 2, batonLimit - 1: 0} {
-		onStage(t, size, func(s stage) {
-			s.trusting().submitMany(size)
-			for task := range 3 {
-				s.block(task)
+	for _, c := range []struct {
+		kind       kind
+		size, want int
+	}{{submitter, batonLimit, 2}, {submitter, batonLimit - 1, 0}, {borrower, 2, 2}, {borrower, 1, 0}} {
+		onStage(t, c.size, func(s stage) {
+			s.trusting().submitMany(c.size)
+			for range 3 {
+				s.block(request[int]{kind: c.kind})
 			}
 			for range 3 {
 				s.finish()
 			}
-			assert.Equal(s.t, want, s.waiting(), "in a pool of %d", size)
+			assert.Equal(s.t, c.want, s.waiting(), "%+v", c)
 		})
 	}
 }
@@ -188,7 +191,7 @@ func TestAWorkerTakesAWaitersTask(t *testing.T) {
 	onStage(t, 1, func(s stage) {
 		s.submitMany(1)
 		w := s.enter()
-		s.block(7)
+		s.block(request[int]{task: 7})
 		task, ok := w.next()
 		assert.True(s.t, ok)
 		assert.Equal(s.t, 7, task)

@@ -35,7 +35,7 @@ const (
 	lingerReview = 16
 	lingerCredit = 4
 
-	// Later callers may overtake a blocked submitter for this long (tiny-100).
+	// Later callers may overtake a blocked submitter for this long (crowd).
 	// In a pool that holds fewer than batonLimit tasks they would gain too little,
 	// and may not (request-narrow).
 	patience   = time.Millisecond
