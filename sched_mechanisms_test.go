@@ -198,6 +198,50 @@ func TestAWorkerTakesAWaitersTask(t *testing.T) {
 	})
 }
 
+// crowdedTick plays a worker with 10 searchers behind it through a run of long tasks,
+// before which the P was someone else's for a while. It reports whether it parked.
+func (s stage) crowdedTick(others time.Duration, meanwhile func()) bool {
+	s.submitMany(11)
+	p := s.procs.scan()[0]
+	p.endRun(s.clock.Now())
+	time.Sleep(others)
+	w := s.enter()
+	meanwhile()
+	s.run(w, p.left-1, 10*time.Microsecond)
+	go func() {
+		if _, ok := w.next(); !ok {
+			w.find()
+		}
+	}()
+	synctest.Wait()
+	s.t.Cleanup(s.crew.close)
+	return p.post.asleep() == 1
+}
+
+func TestAGlutOfWorkersParks(t *testing.T) {
+	onStage(t, 0, func(s stage) {
+		require.True(s.t, s.crowdedTick(0, func() {}))
+		at := s.procs.here()
+		assert.Equal(s.t, minInterval, s.procs.scan()[0].left, "the next run")
+		s.submitMany(5)
+		assert.Equal(s.t, 1, at.asleep(), "it was woken for nothing")
+
+		for range at.searchers() { // Each enters a task that blocks.
+			s.enter()
+		}
+		assert.False(s.t, at.glut.Load(), "after the last searcher")
+	})
+}
+
+func TestNoGlutOnAPThatOthersUse(t *testing.T) {
+	onStage(t, 0, func(s stage) {
+		assert.False(s.t, s.crowdedTick(time.Millisecond, func() {}), "beside a neighbour")
+	})
+	onStage(t, 0, func(s stage) {
+		assert.False(s.t, s.crowdedTick(0, func() { time.Sleep(1); s.enter() }), "after a task that blocked")
+	})
+}
+
 func TestWorkersYieldWhenTheirBudgetIsSpent(t *testing.T) {
 	onStage(t, 0, func(s stage) {
 		s.settings.FixedInterval = 1

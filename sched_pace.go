@@ -85,6 +85,14 @@ func (p *pace) endRun(now time.Duration) (yield bool) {
 	return true
 }
 
+// cutShort makes the run that has just begun as short as a run may be.
+func (p *pace) cutShort() {
+	if !p.fixed {
+		p.left = minInterval
+		p.interval.Store(minInterval)
+	}
+}
+
 // kept[n] is the weight that the old mean keeps after a run of n tasks.
 var kept = func() (kept [maxInterval + 1]float64) {
 	for n := range kept {

@@ -20,8 +20,11 @@ const (
 type post struct {
 	counts prim.Int64 // searchers, written by anyone, and sleepers, written under mu
 	doubt  prim.Bool  // submitters here are to ask the clock if the trust has lapsed
+	glut   prim.Bool  // more workers would gain nothing; see sched_glut.go
 	link   link
 	cover  prim.Pointer[post] // another post, whose searchers have lately served this one
+
+	arrived prim.Int64 // worker.arrived of the last to note it here
 
 	mu       prim.Mutex
 	sleepers []*sleeper // the most recent last

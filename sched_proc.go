@@ -19,7 +19,8 @@ type proc[T any] struct {
 	post post
 	_    [64]byte
 
-	pace // when to tick and to yield
+	pace   // when to tick and to yield
+	tenure tenure
 
 	// The tick watches one other proc at a time; see procs.neglected.
 	ticks       uint

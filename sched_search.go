@@ -7,6 +7,11 @@ import "github.com/forage/forage/internal/prim"
 func (w *worker[T]) find() (task T, ok bool) {
 	c := w.pool
 	w.ended = 0
+	if take(&w.spare) {
+		if c.settle(); !w.park() {
+			return task, false
+		}
+	}
 	lingered := w.searching == nil && !c.settings.LockedThreads && w.dry(&c.clock)
 	if lingered {
 		c.settle()
@@ -82,7 +87,12 @@ func (c *core[T]) portion(most int) (sharers, limit int) {
 
 // found keeps the searcher rule before the worker runs a task that it had to look
 // for. If more is set, it has seen other tasks or moved them.
-func (w *worker[T]) found(more bool) { w.pool.waker.enter(w.at, take(&w.searching), more) }
+func (w *worker[T]) found(more bool) {
+	if w.searching != nil {
+		w.arrive()
+	}
+	w.pool.waker.enter(w.at, take(&w.searching), more)
+}
 
 // yield lets other goroutines run. Meanwhile the worker counts as a searcher, or
 // each yield could start another.

@@ -17,6 +17,9 @@ type worker[T any] struct {
 	at        *post    // of the P from which it last looked for a task
 	linger
 
+	arrived time.Duration // when it last stopped searching, plus 1; 0 if it did not note that
+	spare   bool          // it is to park before it looks again
+
 	lap     lap
 	opened  *envelope     // that of the running task, if it has one
 	ended   time.Duration // when the last task did, if the next may count from there; else 0
@@ -93,7 +96,11 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	w.ended, w.at = 0, &p.post
 	now := c.clock.Now()
 	verdict := p.judge(now)
+	w.spare = w.review(p, now)
 	yield := p.endRun(now)
+	if w.spare && p.post.glut.Load() {
+		p.cutShort() // The next is likely to be spare too, and a thousand may follow.
+	}
 	p.ticks++
 	ticks, victim := p.ticks, c.procs.neglected(p)
 	p.unpin()
@@ -107,8 +114,12 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	if c.gate.wanted.Load() || c.gate.overdue(now) {
 		c.gate.serveFrom(p)
 	}
+	if w.spare {
+		return task, false
+	}
 	if yield {
 		w.yield()
+		w.at = c.procs.here()
 	}
 	var n int
 	if !c.backlog.inOrder() {

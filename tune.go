@@ -27,6 +27,13 @@ const (
 	// (bystander).
 	yieldAfter = 100 * time.Microsecond
 
+	// A P is the pool's own while its tasks keep it shareWeight times as long as it is
+	// anyone else's, looking back maxOwed at most. It then needs enoughSearchers: a
+	// successor and a backup (flood, flood-neighbours).
+	shareWeight     = 3
+	maxOwed         = 50 * time.Millisecond
+	enoughSearchers = 2
+
 	// A worker lingers while it gets a task at least once a lingerGap. It decides
 	// each lingerProbe times that it runs dry, or lingerReview while it lingers, and
 	// can save up for lingerCredit yields that bring nothing (request, ping-pong).

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,10 @@ var serviceBouts = []bout{
 		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(true)},
 	{name: "neighbours-no-nap", about: "the same, but they never nap",
 		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(false)},
+	{name: "flood", about: "20,000 tasks of 10 µs, beside a goroutine that sleeps 1 ms and then yields",
+		rounds: 11, budget: serviceBudget, figure: "longest yield", duels: flooded(20_000, longestYield)},
+	{name: "flood-neighbours", about: "3,000 of those beside 8 goroutines that never nap",
+		rounds: 11, budget: serviceBudget, figure: "to finish", duels: flooded(3000, timeBesideNeighbours)},
 	{name: "burst", about: "5,000 hashes into a non-blocking pool of 1,000, retried at once",
 		rounds: 51, budget: serviceBudget, figure: "to finish", count: "tasks refused",
 		duels: []duel{{"Submit", "ants", burst(forageNonblocking), burst(antsNonblocking)}}},
@@ -55,6 +60,37 @@ func besideNeighbours(napping bool) (duels []duel) {
 		duels = append(duels, duel{c.column, c.original, through(c.ours), through(c.theirs)})
 	}
 	return duels
+}
+
+// flooded keeps a pool full of tasks that compute, too long to share a worker on trust.
+func flooded(tasks int, measure func(flood func()) (nanos float64)) []duel {
+	through := func(open fanner) side {
+		return afresh(func(scale float64) score {
+			steps := stepsIn(10 * time.Microsecond)
+			fan := open(func() { compute(steps) })
+			defer fan.release()
+			return score{Nanos: measure(func() { fan.run(shrunk(tasks, scale)) })}
+		})
+	}
+	c := named(calls, "Submit")
+	return []duel{{c.column, c.original, through(c.ours), through(c.theirs)}}
+}
+
+// longestYield is the worst wait in the runtime's global queue, which is also where
+// a goroutine goes that was preempted, or that the network has readied.
+func longestYield(flood func()) (longest float64) {
+	var over atomic.Bool
+	go func() { flood(); over.Store(true) }()
+	for more := true; more; more = !over.Load() {
+		time.Sleep(nap)
+		longest = max(longest, timed(runtime.Gosched))
+	}
+	return longest
+}
+
+func timeBesideNeighbours(flood func()) float64 {
+	defer startNeighbours(false)()
+	return timed(flood)
 }
 
 // startNeighbours returns once all of them compute.

@@ -68,11 +68,12 @@ func TestNobodyStarvesBehindResubmittingTasks(t *testing.T) {
 
 // On one P the bystander runs only when the workers yield. Their tasks are
 // counted instead of timed. If it took the runtime's preemption to stop a
-// worker, it would have run for 10 ms, and several times the bound.
+// worker, it would have run for 10 ms, and several times the bound. So would the
+// workers that were started for the first tasks, if each kept its turn.
 func TestNobodyStarvesBesideABusyPool(t *testing.T) {
 	setProcs(t, 1)
 	eachKindLive(t, func(t *testing.T, k kind) {
-		runs, stop := churn(t, k.open(t, -1), 16)
+		runs, stop := churn(t, k.open(t, -1), 200)
 		defer stop()
 		const turns = 40
 		for runs.Load() == 0 {

@@ -41,6 +41,10 @@ var bugs = []bug{
 		"!from.link.stalled(forged, now)", "true"},
 	{"stall-wakes-nobody", "MisplacedTrust/all_run", "sched_wake.go",
 		"k.trust.Revoke()", "k.trust.Revoke()\n\t\treturn"},
+	{"spare-worker-vanishes", "Glut/a_spare_worker_parks", "sched_search.go",
+		"if take(&w.spare) {", "if take(&w.spare) {\n\t\treturn task, false"},
+	{"glut-wakes-nobody", "Glut/tasks_block", "sched_wake.go",
+		"n = min(n, enoughSearchers-int(at.searchers()))", "return"},
 
 	// Admission and blocked submitters.
 	{"closed-apart-from-admit", "ReleaseAgainstSubmit", "admit_gate.go",
