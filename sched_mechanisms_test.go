@@ -238,7 +238,7 @@ func TestNoGlutOnAPThatOthersUse(t *testing.T) {
 		assert.False(s.t, s.crowdedTick(time.Millisecond, func() {}), "beside a neighbour")
 	})
 	onStage(t, 0, func(s stage) {
-		assert.False(s.t, s.crowdedTick(0, func() { time.Sleep(1); s.enter() }), "after a task that blocked")
+		assert.False(s.t, s.crowdedTick(0, func() { time.Sleep(time.Microsecond); s.enter() }), "after a task that blocked")
 	})
 }
 
