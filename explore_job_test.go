@@ -147,3 +147,79 @@ func TestExploreJoinWaits(t *testing.T) {
 		explore.Assert(s.poolState.waitingJoins.Load() == 0, "a Join that has ended counts as waiting")
 	})
 }
+
+// blockingJob returns a job, and a function that calls its Block and waits if it must.
+// The job calls that function too, whenever it is idle. Refusals are added to ended.
+func blockingJob(p *Pool, work func(), ended *explore.Int[int64]) (j hook.Job, block func()) {
+	j = hook.NewJob(p, work)
+	block = func() {
+		wait, err := j.Block(context.Background())
+		if err != nil {
+			ended.Add(1)
+		} else if wait != nil {
+			explore.Go(func() {
+				if wait() != nil {
+					ended.Add(1)
+				}
+			})
+		}
+	}
+	j.OnDrop(func() { ended.Add(1) })
+	j.OnIdle(block)
+	return j, block
+}
+
+func TestExploreJobBlock(t *testing.T) {
+	against := func(name string, event func(*Pool), options ...Option) {
+		t.Run(name, func(t *testing.T) {
+			check(t, 1, func(s *scene) {
+				var ended explore.Int[int64]
+				held, p := s.hold(1), s.sub(nil, 1, options...).Pool
+				j, block := blockingJob(p, func() { ended.Add(1) }, &ended)
+				explore.Calmly(func() { j.Request(1) })
+				explore.Go(block)
+				event(p)
+				held.Arrive()
+				explore.Settle()
+				explore.Assert(ended.Load() == 1, "one request was served or refused %d times", ended.Load())
+			})
+		})
+	}
+	against("against a completion", func(*Pool) {})
+	against("against Release", (*Pool).Release)
+	against("in a backlog against Release", (*Pool).Release, WithBacklog(1))
+	t.Run("in place of a request in line", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			var ended explore.Int[int64]
+			var j hook.Job
+			var block func()
+			j, block = blockingJob(s.Pool, func() {
+				if ended.Add(1) == 1 {
+					explore.Go(func() { _ = s.Submit(func() {}) })
+					j.Request(1)
+				}
+			}, &ended)
+			j.Request(1)
+			block()
+			explore.Settle()
+			explore.Assert(ended.Load() == 2 && s.Waiting() == 0, "two requests were served or refused %d times", ended.Load())
+		})
+	})
+	t.Run("is not refused for its own slot", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			var runs, refusals explore.Int[int64]
+			var j hook.Job
+			var block func()
+			j, block = blockingJob(s.Pool, func() {
+				if runs.Add(1) == 1 {
+					j.Request(1)
+					explore.Go(block)
+				}
+			}, &refusals)
+			j.Request(1)
+			block()
+			explore.Settle()
+			explore.Assert(runs.Load() == 2 && refusals.Load() == 0, "the job was refused for its own slot")
+		}, WithNonblocking(true))
+	})
+}

@@ -14,6 +14,8 @@ package forage
 //
 //	Issued  While a request is deferred, another is issued, and at most one of those
 //	        stands in line or waits in a backlog.
+//
+// The exception is a request that waits for Block; see pool_job_block.go.
 
 import (
 	"context"
@@ -47,15 +49,18 @@ type poolJob struct {
 	task   func()      // start, bound once so that Cancel can recognize it
 	labels prim.Labels // for its workers, under WithCallerLabels
 
-	dropped func() // written by OnDrop, before the first request; may be nil
+	// OnDrop and OnIdle write these before the first request. They may be nil.
+	dropped, idle func()
 
 	pending  prim.Int64 // issued plus deferred; written under mu
 	requeues prim.Int64 // raised by Requeue, and cleared by slotFreed
+	slots    prim.Int64 // held by its workers, if idle is set; raised by start, and lowered by slotFreed
 
 	mu        prim.Mutex // guards the rest, and is taken before gate.mu
 	issued    int
 	waiter    *waiter[func()] // the issued request, if it had to stand in line
 	revocable *batch[func()]  // the issued request, if it joined a long queue
+	asCaller  bool            // Block has submitted the issued request
 	cancelled bool
 }
 
@@ -82,7 +87,7 @@ func (j *poolJob) Request(n int) hook.Status {
 		return hook.Pending
 	}
 	j.pending.Add(int64(n))
-	if j.issued > 0 {
+	if j.issued > 0 || j.needsBlock() {
 		return hook.Pending
 	}
 	return j.issue()
@@ -148,13 +153,16 @@ func (j *poolJob) refusesCallers() bool {
 
 // start is the task of every request.
 func (j *poolJob) start() {
+	if j.idle != nil {
+		j.slots.Add(1)
+	}
 	j.mu.Lock()
 	if j.cancelled {
 		j.mu.Unlock()
 		return
 	}
 	j.issued--
-	j.waiter, j.revocable = nil, nil
+	j.waiter, j.revocable, j.asCaller = nil, nil, false
 	pending := j.pending.Add(-1)
 	dropped := j.issued == 0 && pending > 0 && j.issue() == hook.Closed
 	j.mu.Unlock()
@@ -184,8 +192,11 @@ func (j *poolJob) slotFreed() {
 		if j.requeues.CompareAndSwap(n, n-1) {
 			j.requeue()
 			j.Unhold()
-			return
+			break
 		}
+	}
+	if j.idle != nil && j.slots.Add(-1) == 0 {
+		j.idle()
 	}
 }
 
@@ -246,7 +257,13 @@ func (j *poolJob) leaveLine() bool {
 }
 
 func (j *poolJob) markCancelled() {
-	j.cancelled, j.issued, j.waiter, j.revocable = true, 0, nil, nil
+	j.cancelled = true
+	j.forgetRequests()
+}
+
+// forgetRequests leaves the job with no request. The caller holds mu.
+func (j *poolJob) forgetRequests() {
+	j.issued, j.waiter, j.revocable, j.asCaller = 0, nil, nil, false
 	j.pending.Store(0)
 }
 

@@ -7,6 +7,7 @@ package stream
 //   - the feeder, which ranges over the source and publishes each item at once;
 //   - workers, which the flow's job borrows from the pool, and which call f while there are items;
 //   - the fallback worker, outside the pool, while a pool that is not strict grants none;
+//   - a blocked submitter in its place, while a strict pool grants none;
 //   - the consumer, which is the caller.
 //
 // Items lie in runs. A worker takes the lock to choose a run, but claims the run's
@@ -128,8 +129,9 @@ func newFlow[T, R any](ctx context.Context, p *forage.Pool, f func(context.Conte
 	s.resumeAt.Store(never)
 	s.needsReview.Store(true)
 	s.job = hook.NewJob(p, s.arrive)
+	s.job.OnDrop(s.noteDrop)
 	if s.strict {
-		s.job.OnDrop(s.noteDrop)
+		s.job.OnIdle(s.noteIdle)
 	}
 	return s
 }

@@ -103,3 +103,28 @@ func TestReadAheadFollowsASlowConsumer(t *testing.T) {
 		})
 	}
 }
+
+// The stream has two workers and asks for a third. Both lose their slots to callers of a
+// higher priority, so the request for a replacement waits behind that for the third.
+func TestReleaseFailsAStreamWhoseRequeueItDrops(t *testing.T) {
+	for _, isStrict := range []bool{false, true} {
+		t.Run(fmt.Sprint("strict ", isStrict), func(t *testing.T) {
+			bothForms(t, func(t *testing.T, run form) {
+				root := newPool(t, 3, forage.WithStrictLimit(isStrict))
+				sub, err := root.Sub(0, forage.WithPriority(-1))
+				require.NoError(t, err)
+				occupy(t, root)
+				for range 2 {
+					time.AfterFunc(time.Second/2, func() { occupy(t, root) })
+				}
+				time.AfterFunc(time.Second+time.Microsecond, func() {
+					sub.Release()
+					sub.Reboot()
+				})
+				var calls gauge
+				assert.Equal(t, forage.ErrPoolClosed, run(t.Context(), sub, upTo(10), calls.watch(sleeping(time.Second))))
+				assert.Equal(t, 2, calls.read().total)
+			})
+		})
+	}
+}

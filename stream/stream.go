@@ -5,6 +5,8 @@
 //
 // # The pool's limit
 //
+// This section describes a pool whose limit is not strict, and the next says what differs.
+//
 // A stream makes at most as many calls of f at once as the pool and each pool above
 // it allow: 1,024 if none has a limit, and never more than 65,536.
 // It notices Tune when a call next ends. It holds a slot
@@ -22,11 +24,6 @@
 // pool of any size, but a pool does not cap the sum of many streams' calls. The
 // pool's Wait and ReleaseTimeout wait for such a call too.
 //
-// A pool with [forage.WithStrictLimit] has no such exception: a stream waits for a slot,
-// and the pool caps the sum of all streams' calls. Chained streams still work at any
-// size. But a stream that is run from a task of the same strict pool, or from another
-// stream's f, can deadlock as a nested Submit can.
-//
 // A pool that is full and lets nobody wait when the first item arrives fails the
 // stream with [forage.ErrPoolOverload]. Once under way, a stream makes do with the
 // slots that it can get, so shedding slows it and never fails it. A released pool
@@ -34,6 +31,20 @@
 //
 // The pool's Stats and timings count each hold of a slot as one task, and
 // [forage.Pool.Longest] gives it f's name. They miss a call that holds no slot.
+//
+// # A strict limit
+//
+// On a pool with [forage.WithStrictLimit] every call of f holds a slot, so the pool caps
+// the sum of all streams' calls. Whenever a stream has an item to run and holds no slot,
+// it waits as one call of SubmitContext does. It takes a place in the backlog if there
+// is one. Otherwise it counts in Waiting and against MaxBlockingTasks, and can be shed.
+// A refusal fails the next item with [forage.ErrPoolOverload], even if the stream is
+// under way. Only the first item is tried a second time, a millisecond later, if the
+// pool lets nobody wait.
+//
+// Chained streams work at any size, if the pool lets each of them wait. But a stream
+// that is run from a task of the same strict pool, or from another stream's f, can
+// deadlock as a nested Submit can.
 //
 // # The source
 //

@@ -17,11 +17,12 @@ type workerSet struct {
 	workers   int64 // in the pool and calling f
 	requested int64 // asked for, and not yet arrived
 	admitted  bool  // the pool has accepted a worker, or would let one wait for room
+	retrying  bool  // a strict pool has refused the first worker, and is asked again after this turn
 
 	stalled  bool // a turn has ended with items and no worker, and none has come since
 	starved  bool // the fallback worker may run, until a worker of the pool comes
 	fallback bool // it is running
-	dropped  bool // Release has dropped a request of a strict flow, so no worker may come
+	dropped  bool // Release has dropped a request, so no worker may come
 
 	timer   *time.Timer // ends the turn
 	ticking bool        // timer is set, and counts as a helper
@@ -52,7 +53,7 @@ func (s *flow[T, R]) review() {
 	// The feeder must see needsReview before the items are counted. If the requests
 	// then fill the flow, its next item clears the flag.
 	wanted := s.wanted()
-	needed := wanted > 0 || s.idle() && (s.starved || s.dropped || !s.ticking)
+	needed := wanted > 0 || s.idle() && (s.strict || s.starved || s.dropped || !s.ticking)
 	if needed != s.needsReview.Load() {
 		s.needsReview.Swap(needed)
 	}
@@ -72,12 +73,14 @@ func (s *flow[T, R]) review() {
 }
 
 // awaitWorker sees to it that a flow with items and no worker does not wait for ever.
-// A strict flow needs no timer for that, since it is told of a Release. The caller holds mu.
+// The caller holds mu.
 func (s *flow[T, R]) awaitWorker() {
 	switch {
 	case s.dropped:
 		s.failNext(forage.ErrPoolClosed)
-	case !s.strict || !s.admitted:
+	case s.strict:
+		s.block()
+	default:
 		s.setTimer()
 		if s.starved {
 			s.startFallback()
@@ -85,7 +88,8 @@ func (s *flow[T, R]) awaitWorker() {
 	}
 }
 
-// noteDrop is called when Release has dropped a request of a strict flow.
+// noteDrop is called when Release has dropped a request. Those behind it are lost
+// too, and Reboot does not bring them back.
 func (s *flow[T, R]) noteDrop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -95,6 +99,9 @@ func (s *flow[T, R]) noteDrop() {
 
 // wanted returns how many more workers may be requested. The caller holds mu.
 func (s *flow[T, R]) wanted() int64 {
+	if s.retrying {
+		return 0
+	}
 	taken := s.workers + s.requested
 	if s.fallback && !s.starved { // While starved, it must not keep its replacement away.
 		taken++
@@ -110,7 +117,7 @@ func (s *flow[T, R]) request(n int64) {
 		return
 	}
 	s.requested += n
-	if !s.admitted && status != hook.Full {
+	if !s.strict && !s.admitted && status != hook.Full {
 		// A flow that has to wait for its first worker may well have been called from
 		// a task, so the fallback worker starts without delay.
 		s.admitted, s.starved = true, status == hook.InLine
@@ -148,6 +155,8 @@ func (s *flow[T, R]) endTurn() {
 	s.ticking = false
 	s.turn.Add(1)
 	switch {
+	case s.strict:
+		s.retrying = false
 	case s.ctx.Err() != nil || !s.idle() || s.waiting(s.cut.Load()) == 0:
 	case s.admitted:
 		s.starved = s.starved || s.stalled
@@ -186,10 +195,12 @@ func (s *flow[T, R]) arrive() {
 }
 
 // leave takes a worker of the pool out of the flow, and requeues it if an item needs
-// it. The caller holds mu.
+// it. A strict flow leaves that to review, whose request is in line before the slot is
+// free. Otherwise a later caller could take the slot, and have the flow refused. The
+// caller holds mu.
 func (s *flow[T, R]) leave() {
 	s.workers--
-	if s.mayGoOn() && s.wanted() > 0 && s.waiting(s.cut.Load()) > s.requested {
+	if s.mayGoOn() && !s.strict && s.wanted() > 0 && s.waiting(s.cut.Load()) > s.requested {
 		s.requested++
 		s.job.Requeue()
 	}

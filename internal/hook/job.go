@@ -11,7 +11,8 @@ import (
 //
 // A job has at most one place in the pool's line, however many workers it wants. That
 // place is not a blocked caller: it is not counted as waiting, bounded by the pool's
-// options or shed. Any goroutine may call the methods, and only Submit blocks.
+// options or shed, unless Block makes it one. Any goroutine may call the methods, and
+// only Submit blocks.
 type Job interface {
 	// Request asks for n more workers. Releasing the pool drops the requests that
 	// have no slot yet.
@@ -20,6 +21,18 @@ type Job interface {
 	// OnDrop has f called, with no lock held, when Release has dropped a request that
 	// Request took. It must come before the first Request.
 	OnDrop(f func())
+
+	// OnIdle has f called, with no lock held, whenever a worker has freed its slot and
+	// no other is running. It must come before the first Request, and the job must not
+	// use Submit. While the job holds no slot, its requests then wait for Block.
+	OnIdle(f func())
+
+	// Block is for a job that has called OnIdle. If the job has requests and no slot,
+	// Block gives up its place in line, if any, and submits one request as SubmitContext
+	// would. If that has to wait, the result is a function that does the waiting, which
+	// some goroutine must call at once. An error from either ends all of the job's
+	// requests, and is left for Refuse. ctx must be done before Cancel is called.
+	Block(ctx context.Context) (wait func() error, err error)
 
 	// StartTurn returns the turn of a worker that begins now.
 	StartTurn() Turn
@@ -31,7 +44,8 @@ type Job interface {
 
 	// Requeue asks for a worker in place of the caller, which must be one of the
 	// job's and about to return, panic or exit. The pool's Wait sees no gap between
-	// the two. If the job has no other request, this one outlives Release.
+	// the two. If the job has no other request, this one outlives Release. Otherwise
+	// it is dropped with the other, which OnDrop reports.
 	//
 	// The request is made once the caller's slot is free. Only a root pool with
 	// neither timings nor labels has no way to tell when that is, and there it is
@@ -63,7 +77,7 @@ type Job interface {
 	// Resume ends a hold, and asks for a worker as Requeue does.
 	Resume()
 
-	// Refuse counts an error that Submit has not counted, and returns the error that
+	// Refuse counts an error that Submit or Block has not counted, and returns the error that
 	// the user is to see.
 	Refuse(error) error
 }
