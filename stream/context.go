@@ -6,10 +6,10 @@ import (
 )
 
 // An itemContext is the context of one item of Map, which can be cancelled without
-// the items before it. It lies in the item's run, and allocates a real context only
+// the items before it. It lies in the item's segment, and allocates a real context only
 // if somebody needs one.
 type itemContext struct {
-	context.Context                            // the flow's; set by the item's worker
+	context.Context                            // the stream's; set by the item's worker
 	real            atomic.Pointer[cancelable] // nil, then perhaps ended, then perhaps one for good
 }
 

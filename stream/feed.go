@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// feed is the feeder. It fills r, the first run, and those after it.
-func (s *flow[T, R]) feed(in iter.Seq[T], r *run[T, R]) {
+// feed is the feeder. It fills seg, the first segment, and those after it.
+func (s *stream[T, R]) feed(in iter.Seq[T], seg *segment[T, R]) {
 	var n int64 // items published
 	rate := rateMeter{since: time.Now()}
 	returned := false
@@ -19,7 +19,7 @@ func (s *flow[T, R]) feed(in iter.Seq[T], r *run[T, R]) {
 		case s.abandoned && value != nil:
 			panic(value) // There is no caller left to tell.
 		case !returned:
-			s.crash(r, n-r.base, value)
+			s.crash(seg, n-seg.base, value)
 		case n < s.cut.Load():
 			s.cut.Store(n)
 			if s.ordered {
@@ -31,7 +31,7 @@ func (s *flow[T, R]) feed(in iter.Seq[T], r *run[T, R]) {
 	limit := s.awaitRoom(0, &rate)
 	if limit > 0 {
 		for v := range in {
-			r = s.publish(r, n-r.base, v)
+			seg = s.publish(seg, n-seg.base, v)
 			n++
 			if n == limit {
 				limit = s.awaitRoom(n, &rate)
@@ -44,33 +44,33 @@ func (s *flow[T, R]) feed(in iter.Seq[T], r *run[T, R]) {
 	returned = true
 }
 
-// publish makes v item i of r, and returns the run that takes the next item.
-func (s *flow[T, R]) publish(r *run[T, R], i int64, v T) *run[T, R] {
-	r.items[i].in = v
-	if i < runLen-1 {
-		r.filled.Add(1)
+// publish makes v item i of seg, and returns the segment that takes the next item.
+func (s *stream[T, R]) publish(seg *segment[T, R], i int64, v T) *segment[T, R] {
+	seg.items[i].in = v
+	if i < segmentLen-1 {
+		seg.filled.Add(1)
 		if s.needsReview.Load() {
 			s.mu.Lock()
 			s.review()
 			s.mu.Unlock()
 		}
-		return r
+		return seg
 	}
-	next := &run[T, R]{base: r.base + runLen}
+	next := &segment[T, R]{base: seg.base + segmentLen}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ordered {
-		r.next = next
+		seg.next = next
 	}
 	s.open = append(s.open, next)
-	r.filled.Add(1)
+	seg.filled.Add(1)
 	s.review()
 	return next
 }
 
 // awaitRoom waits until n items leave a quarter of the window free, and returns the
-// number that will fill it. It returns 0 if the flow is cancelled.
-func (s *flow[T, R]) awaitRoom(n int64, rate *rateMeter) (limit int64) {
+// number that will fill it. It returns 0 if the stream is cancelled.
+func (s *stream[T, R]) awaitRoom(n int64, rate *rateMeter) (limit int64) {
 	for s.ctx.Err() == nil {
 		s.mu.Lock()
 		window := windowPerCall*widthOf(s.pool) + min(rate.recent(s.passed()), windowBonus)
@@ -91,7 +91,7 @@ func (s *flow[T, R]) awaitRoom(n int64, rate *rateMeter) (limit int64) {
 }
 
 // A rateMeter tells the feeder how fast items pass. It reads the clock itself, because
-// turns do not end while a flow waits for its consumer.
+// turns do not end while a stream waits for its consumer.
 type rateMeter struct {
 	since   time.Time // when the present period began
 	passed  int64     // items that had passed by then
@@ -110,7 +110,7 @@ func (m *rateMeter) recent(passed int64) int64 {
 
 // passed returns the number of items that have left the window: by being yielded
 // or, if there is no order to keep, by starting. The caller holds mu.
-func (s *flow[T, R]) passed() int64 {
+func (s *stream[T, R]) passed() int64 {
 	if s.ordered {
 		return s.yielded.Load()
 	}
@@ -118,7 +118,7 @@ func (s *flow[T, R]) passed() int64 {
 }
 
 // release wakes the feeder if it was waiting for so many items to pass.
-func (s *flow[T, R]) release(passed int64) {
+func (s *stream[T, R]) release(passed int64) {
 	if passed >= s.resumeAt.Load() {
 		s.resumeAt.Store(never)
 		s.room.send()

@@ -7,20 +7,20 @@ import (
 )
 
 func TestPickKeepsWorkersApartButLeavesNoItem(t *testing.T) {
-	first, second := &run[int, int]{workers: 1}, &run[int, int]{base: runLen}
-	first.filled.Store(runLen)
+	first, second := &segment[int, int]{workers: 1}, &segment[int, int]{base: segmentLen}
+	first.filled.Store(segmentLen)
 	second.filled.Store(2)
-	q := queue[int, int]{open: []*run[int, int]{first, second}}
+	q := queue[int, int]{open: []*segment[int, int]{first, second}}
 	pick := func(cut int64, apart bool) int64 {
-		if r, i := q.pick(cut, apart); r != nil {
-			return r.base + i
+		if seg, i := q.pick(cut, apart); seg != nil {
+			return seg.base + i
 		}
 		return -1
 	}
 	assert.EqualValues(t, 0, pick(never, false), "the oldest")
-	assert.EqualValues(t, runLen, pick(never, true), "a run with no worker")
-	assert.EqualValues(t, 1, pick(runLen, true), "nothing past the cut")
+	assert.EqualValues(t, segmentLen, pick(never, true), "a segment with no worker")
+	assert.EqualValues(t, 1, pick(segmentLen, true), "nothing past the cut")
 	second.workers++
-	assert.EqualValues(t, 2, pick(never, true), "the oldest, if every run has a worker")
+	assert.EqualValues(t, 2, pick(never, true), "the oldest, if every segment has a worker")
 	assert.EqualValues(t, -1, pick(3, true))
 }

@@ -99,7 +99,7 @@ func Map[T, R any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(c
 	return func(yield func(R, error) bool) {
 		err := check(p, in == nil, f == nil)
 		if err == nil {
-			s := newFlow(ctx, hook.As(p, f), f, true)
+			s := newStream(ctx, hook.As(p, f), f, true)
 			first := s.start(in)
 			defer s.close()
 			err = s.deliver(first, yield)
@@ -124,7 +124,7 @@ func ForEach[T any](ctx context.Context, p *forage.Pool, in iter.Seq[T], f func(
 	if err := check(p, in == nil, f == nil); err != nil {
 		return err
 	}
-	s := newFlow(ctx, hook.As(p, f), func(ctx context.Context, v T) (struct{}, error) { return struct{}{}, f(ctx, v) }, false)
+	s := newStream(ctx, hook.As(p, f), func(ctx context.Context, v T) (struct{}, error) { return struct{}{}, f(ctx, v) }, false)
 	s.start(in)
 	select {
 	case <-s.ready:
@@ -148,11 +148,11 @@ func check(p *forage.Pool, nilSource, nilFunc bool) error {
 	return nil
 }
 
-// deliver is the consumer. It yields results, from the start of r, and returns the
+// deliver is the consumer. It yields results, from the start of seg, and returns the
 // error that is to follow them, if any.
-func (s *flow[T, R]) deliver(r *run[T, R], yield func(R, error) bool) error {
+func (s *stream[T, R]) deliver(seg *segment[T, R], yield func(R, error) bool) error {
 	for index := int64(0); ; {
-		it := &r.items[index-r.base]
+		it := &seg.items[index-seg.base]
 		if index >= s.cut.Load() {
 			return s.result()
 		}
@@ -172,8 +172,8 @@ func (s *flow[T, R]) deliver(r *run[T, R], yield func(R, error) bool) error {
 		it.ctx.end()
 		s.release(s.yielded.Add(1))
 		index++
-		if index == r.base+runLen {
-			r = take(&r.next) // A context that f has kept must not keep later runs.
+		if index == seg.base+segmentLen {
+			seg = take(&seg.next) // A context that f has kept must not keep later segments.
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/forage/forage/internal/hook"
 )
 
-// A workerSet counts a flow's workers. The flow's mu guards it.
+// A workerSet counts a stream's workers. The stream's mu guards it.
 //
-// While items wait and the flow is below its width, a worker is requested; each that
+// While items wait and the stream is below its width, a worker is requested; each that
 // arrives lets two more be. A requested worker starts only when a P is free, so
 // short items keep few workers, while items that block draw in the whole pool.
 type workerSet struct {
@@ -31,7 +31,7 @@ type workerSet struct {
 // idle reports whether no call of f is running.
 func (w *workerSet) idle() bool { return w.workers == 0 && !w.fallback }
 
-// widthOf returns the most calls that a flow may make at once on p.
+// widthOf returns the most calls that a stream may make at once on p.
 func widthOf(p *forage.Pool) int64 {
 	if limit := hook.Limit(p); limit > 0 {
 		return int64(min(limit, maxWidth))
@@ -39,9 +39,9 @@ func widthOf(p *forage.Pool) int64 {
 	return unlimitedWidth
 }
 
-// review wakes whoever the flow's state calls for. Every change to the workerSet ends
+// review wakes whoever the stream's state calls for. Every change to the workerSet ends
 // with it. The caller holds mu.
-func (s *flow[T, R]) review() {
+func (s *stream[T, R]) review() {
 	if s.ctx.Err() != nil {
 		return
 	}
@@ -51,7 +51,7 @@ func (s *flow[T, R]) review() {
 		s.room.send()
 	}
 	// The feeder must see needsReview before the items are counted. If the requests
-	// then fill the flow, its next item clears the flag.
+	// then fill the stream, its next item clears the flag.
 	wanted := s.wanted()
 	needed := wanted > 0 || s.idle() && (s.strict || s.starved || s.dropped || !s.ticking)
 	if needed != s.needsReview.Load() {
@@ -72,9 +72,9 @@ func (s *flow[T, R]) review() {
 	}
 }
 
-// awaitWorker sees to it that a flow with items and no worker does not wait for ever.
+// awaitWorker sees to it that a stream with items and no worker does not wait for ever.
 // The caller holds mu.
-func (s *flow[T, R]) awaitWorker() {
+func (s *stream[T, R]) awaitWorker() {
 	switch {
 	case s.dropped:
 		s.failNext(forage.ErrPoolClosed)
@@ -90,7 +90,7 @@ func (s *flow[T, R]) awaitWorker() {
 
 // noteDrop is called when Release has dropped a request. Those behind it are lost
 // too, and Reboot does not bring them back.
-func (s *flow[T, R]) noteDrop() {
+func (s *stream[T, R]) noteDrop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropped = true
@@ -98,7 +98,7 @@ func (s *flow[T, R]) noteDrop() {
 }
 
 // wanted returns how many more workers may be requested. The caller holds mu.
-func (s *flow[T, R]) wanted() int64 {
+func (s *stream[T, R]) wanted() int64 {
 	if s.retrying {
 		return 0
 	}
@@ -110,7 +110,7 @@ func (s *flow[T, R]) wanted() int64 {
 }
 
 // request asks the pool for n workers. The caller holds mu.
-func (s *flow[T, R]) request(n int64) {
+func (s *stream[T, R]) request(n int64) {
 	status := s.job.Request(int(n))
 	if status == hook.Closed {
 		s.failNext(forage.ErrPoolClosed)
@@ -118,22 +118,22 @@ func (s *flow[T, R]) request(n int64) {
 	}
 	s.requested += n
 	if !s.strict && !s.admitted && status != hook.Full {
-		// A flow that has to wait for its first worker may well have been called from
+		// A stream that has to wait for its first worker may well have been called from
 		// a task, so the fallback worker starts without delay.
 		s.admitted, s.starved = true, status == hook.InLine
 	}
 }
 
 // failNext fails the first item that has not started. The caller holds mu.
-func (s *flow[T, R]) failNext(err error) {
-	r, i := s.pick(s.cut.Load(), false)
-	if r != nil {
-		s.fail(r, i, err)
+func (s *stream[T, R]) failNext(err error) {
+	seg, i := s.pick(s.cut.Load(), false)
+	if seg != nil {
+		s.fail(seg, i, err)
 	}
 }
 
 // setTimer sees to it that the turn ends. The caller holds mu.
-func (s *flow[T, R]) setTimer() {
+func (s *stream[T, R]) setTimer() {
 	if s.ticking {
 		return
 	}
@@ -147,8 +147,8 @@ func (s *flow[T, R]) setTimer() {
 }
 
 // endTurn sends the workers back to the pool, each after its present item. It also
-// notices if none came, as when they are in a backlog behind the flow's own caller.
-func (s *flow[T, R]) endTurn() {
+// notices if none came, as when they are in a backlog behind the stream's own caller.
+func (s *stream[T, R]) endTurn() {
 	defer s.helpers.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -162,8 +162,8 @@ func (s *flow[T, R]) endTurn() {
 		s.starved = s.starved || s.stalled
 		s.stalled = true
 	default:
-		// The pool lets nobody wait. The flow has had one turn all the same, because a
-		// worker of the last flow frees its slot a moment after that flow has ended.
+		// The pool lets nobody wait. The stream has had one turn all the same, because a
+		// worker of the last stream frees its slot a moment after that stream has ended.
 		err := s.job.GiveUp()
 		if err != nil {
 			s.failNext(err)
@@ -174,8 +174,8 @@ func (s *flow[T, R]) endTurn() {
 	s.review()
 }
 
-// arrive is what the job's workers do. One may come after the flow's end.
-func (s *flow[T, R]) arrive() {
+// arrive is what the job's workers do. One may come after the stream's end.
+func (s *stream[T, R]) arrive() {
 	s.mu.Lock()
 	s.requested--
 	s.admitted, s.stalled, s.starved = true, false, false
@@ -194,11 +194,11 @@ func (s *flow[T, R]) arrive() {
 	s.work(s.leave)
 }
 
-// leave takes a worker of the pool out of the flow, and requeues it if an item needs
-// it. A strict flow leaves that to review, whose request is in line before the slot is
-// free. Otherwise a later caller could take the slot, and have the flow refused. The
+// leave takes a worker of the pool out of the stream, and requeues it if an item needs
+// it. A strict stream leaves that to review, whose request is in line before the slot is
+// free. Otherwise a later caller could take the slot, and have the stream refused. The
 // caller holds mu.
-func (s *flow[T, R]) leave() {
+func (s *stream[T, R]) leave() {
 	s.workers--
 	if s.mayGoOn() && !s.strict && s.wanted() > 0 && s.waiting(s.cut.Load()) > s.requested {
 		s.requested++
@@ -209,7 +209,7 @@ func (s *flow[T, R]) leave() {
 // mayGoOn reports whether another worker may follow one that is leaving. If the pool
 // is closed it fails the next item, since a request that Release has dropped would not
 // come back with Reboot. The caller holds mu.
-func (s *flow[T, R]) mayGoOn() bool {
+func (s *stream[T, R]) mayGoOn() bool {
 	if s.ctx.Err() != nil {
 		return false
 	}
@@ -221,7 +221,7 @@ func (s *flow[T, R]) mayGoOn() bool {
 }
 
 // startFallback starts a worker that has no slot. The caller holds mu.
-func (s *flow[T, R]) startFallback() {
+func (s *stream[T, R]) startFallback() {
 	if !s.job.Hold() {
 		s.failNext(forage.ErrPoolClosed)
 		return
@@ -236,69 +236,4 @@ func (s *flow[T, R]) startFallback() {
 			s.job.Unhold()
 		})
 	}()
-}
-
-// work runs items until none is left or the turn ends. It is called with mu held,
-// and unlocks it. However it ends, it calls leave under mu.
-func (s *flow[T, R]) work(leave func()) {
-	var r *run[T, R]
-	var i int64
-	calling := false
-	defer func() {
-		value := recover()
-		if calling {
-			s.mu.Lock()
-			r.workers--
-			s.crash(r, i, value)
-		}
-		leave()
-		s.review()
-		s.mu.Unlock()
-		s.helpers.Done()
-	}()
-	// A worker begins with the oldest item. If it is back within the turn, items are
-	// short, and it does better to keep apart from the others.
-	turn := s.turn.Load()
-	for apart := false; turn == s.turn.Load() && s.ctx.Err() == nil; apart = true {
-		r, i = s.pick(s.cut.Load(), apart)
-		if r == nil {
-			return
-		}
-		r.workers++
-		s.setTimer()
-		s.review()
-		s.mu.Unlock()
-		calling = true
-		err := s.drain(r, &i, turn)
-		calling = false
-		s.mu.Lock()
-		r.workers--
-		if err != nil {
-			s.fail(r, i, err)
-		}
-	}
-}
-
-// drain runs item *i of r, which the caller has claimed, and then as many more of
-// r as it can claim within the turn. It keeps *i at the item that is running.
-func (s *flow[T, R]) drain(r *run[T, R], i *int64, turn int64) (err error) {
-	var filled int64
-	for ok := true; ok && r.base+*i < s.cut.Load() && s.ctx.Err() == nil; *i, ok = r.claim(&filled) {
-		it, ctx := &r.items[*i], s.ctx
-		if s.ordered {
-			it.ctx.Context = ctx
-			ctx = &it.ctx
-		}
-		it.out, err = s.f(ctx, take(&it.in))
-		if err != nil {
-			return err
-		}
-		if s.ordered && it.state.Swap(done) == awaited {
-			s.ready.send()
-		}
-		if s.turn.Load() != turn {
-			break
-		}
-	}
-	return nil
 }

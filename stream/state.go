@@ -1,19 +1,19 @@
 package stream
 
-// Flows
+// How a stream works
 //
-// A flow is one pass over a source. Its goroutines are
+// A stream is one pass over a source. Its goroutines are
 //
 //   - the feeder, which ranges over the source and publishes each item at once;
-//   - workers, which the flow's job borrows from the pool, and which call f while there are items;
+//   - workers, which the stream's job borrows from the pool, and which call f while there are items;
 //   - the fallback worker, outside the pool, while a pool that is not strict grants none;
 //   - a blocked submitter in its place, while a strict pool grants none;
 //   - the consumer, which is the caller.
 //
-// Items lie in runs. A worker takes the lock to choose a run, but claims the run's
-// items one by one, with a CAS on a line that is its own unless another worker has
-// nothing better to do. So short items move a run at a time, and yet no item is
-// ever stuck behind a slow one. Claiming whole runs would save that CAS, but they
+// Items are queued in segments. A worker takes the lock to choose a segment, but claims
+// its items one by one, with a CAS on a line that is its own unless another worker has
+// nothing better to do. So short items move a segment at a time, and yet no item is
+// ever stuck behind a slow one. Claiming whole segments would save that CAS, but they
 // would have to be taken back, and only a timer could tell when.
 //
 // An item costs five locked instructions (publish, claim, finish, end its context,
@@ -41,8 +41,8 @@ import (
 )
 
 const (
-	// Items in a run, and so between two visits to the lock (bench/stream, empty).
-	runLen = 64
+	// Items in a segment, and so between two visits to the lock (bench/stream, empty).
+	segmentLen = 64
 
 	// The window is windowPerCall items for each call that may run at once
 	// (TestUnevenItemsKeepThePoolBusy), and as many more as have passed in about the
@@ -57,7 +57,7 @@ const (
 	unlimitedWidth = 1 << 10
 	maxWidth       = 1 << 16
 
-	// A flow that has ended waits this long for its source to return.
+	// A stream that has ended waits this long for its source to return.
 	sourceGrace = 250 * time.Millisecond
 
 	never = math.MaxInt64 // an index that no item reaches
@@ -66,8 +66,8 @@ const (
 // A cacheLinePad keeps its neighbours on different cache lines.
 type cacheLinePad [64]byte
 
-// A flow is one running stream: the state that its feeder, workers and consumer share.
-type flow[T, R any] struct {
+// A stream is the state that the goroutines of one pass over a source share.
+type stream[T, R any] struct {
 	// These never change.
 	pool    *forage.Pool
 	job     hook.Job
@@ -77,7 +77,7 @@ type flow[T, R any] struct {
 	parent  context.Context
 	ctx     context.Context // done once no item may start
 	cancel  context.CancelCauseFunc
-	ready   signal        // to the consumer: its item is done, or the flow is
+	ready   signal        // to the consumer: its item is done, or the stream is
 	room    signal        // to the feeder: the window has moved
 	fed     chan struct{} // closed when the source has returned
 
@@ -96,7 +96,7 @@ type flow[T, R any] struct {
 	mu sync.Mutex // guards the rest
 	queue[T, R]
 	workerSet
-	failure   error // why the flow stops at cut; nil if the source ends there
+	failure   error // why the stream stops at cut; nil if the source ends there
 	panicked  *forage.PanicError
 	abandoned bool // nobody waits for the source
 }
@@ -115,11 +115,11 @@ func (c signal) send() {
 	}
 }
 
-func newFlow[T, R any](ctx context.Context, p *forage.Pool, f func(context.Context, T) (R, error), ordered bool) *flow[T, R] {
+func newStream[T, R any](ctx context.Context, p *forage.Pool, f func(context.Context, T) (R, error), ordered bool) *stream[T, R] {
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	s := &flow[T, R]{
+	s := &stream[T, R]{
 		pool: p, f: f, ordered: ordered, strict: hook.StrictLimit(p), parent: ctx,
 		ready: make(signal, 1), room: make(signal, 1),
 		fed: make(chan struct{}),
@@ -136,18 +136,18 @@ func newFlow[T, R any](ctx context.Context, p *forage.Pool, f func(context.Conte
 	return s
 }
 
-// start sets the flow going and returns its first run.
-func (s *flow[T, R]) start(in iter.Seq[T]) *run[T, R] {
-	first := new(run[T, R])
+// start sets the stream going and returns its first segment.
+func (s *stream[T, R]) start(in iter.Seq[T]) *segment[T, R] {
+	first := new(segment[T, R])
 	s.open = append(s.open, first)
 	go s.feed(in, first)
 	return first
 }
 
-// fail stops the flow at item i of r, unless it stops sooner already. In an
-// unordered flow every failure counts as the first item's. The caller holds mu.
-func (s *flow[T, R]) fail(r *run[T, R], i int64, err error) {
-	index, cut := r.base+i, s.cut.Load()
+// fail stops the stream at item i of seg, unless it stops sooner already. In an
+// unordered stream every failure counts as the first item's. The caller holds mu.
+func (s *stream[T, R]) fail(seg *segment[T, R], i int64, err error) {
+	index, cut := seg.base+i, s.cut.Load()
 	switch {
 	case !s.ordered:
 		if s.failure == nil {
@@ -159,10 +159,10 @@ func (s *flow[T, R]) fail(r *run[T, R], i int64, err error) {
 		s.failure = err
 		s.cut.Store(index)
 		for later, end := index+1, min(cut, s.published()); later < end; later++ {
-			if later == r.base+runLen {
-				r = r.next
+			if later == seg.base+segmentLen {
+				seg = seg.next
 			}
-			r.items[later-r.base].ctx.end()
+			seg.items[later-seg.base].ctx.end()
 		}
 		s.ready.send()
 	}
@@ -170,24 +170,24 @@ func (s *flow[T, R]) fail(r *run[T, R], i int64, err error) {
 
 // crash is fail for a call that did not return, given what recover did. It must be
 // called while the panicking frames are on the stack. The caller holds mu.
-func (s *flow[T, R]) crash(r *run[T, R], i int64, value any) {
+func (s *stream[T, R]) crash(seg *segment[T, R], i int64, value any) {
 	if value == nil {
-		s.fail(r, i, errExit)
+		s.fail(seg, i, errExit)
 		return
 	}
 	p, ok := value.(*forage.PanicError) // If carried before, it keeps its first stack.
 	if !ok || p == nil {
 		p = &forage.PanicError{Value: value, Stack: debug.Stack()}
 	}
-	if s.panicked == nil || s.ordered && r.base+i < s.cut.Load() {
+	if s.panicked == nil || s.ordered && seg.base+i < s.cut.Load() {
 		s.panicked = p
 	}
-	s.fail(r, i, p)
+	s.fail(seg, i, p)
 }
 
-// result returns the flow's failure, unless that is a panic, which close raises. Otherwise
+// result returns the stream's failure, unless that is a panic, which close raises. Otherwise
 // it returns the error of the caller's context. It repeats a Goexit.
-func (s *flow[T, R]) result() error {
+func (s *stream[T, R]) result() error {
 	s.mu.Lock()
 	err, panicked := s.failure, s.panicked
 	s.mu.Unlock()
@@ -200,8 +200,8 @@ func (s *flow[T, R]) result() error {
 	return err
 }
 
-// close cancels the flow, waits for its goroutines, and raises its panic.
-func (s *flow[T, R]) close() {
+// close cancels the stream, waits for its goroutines, and raises its panic.
+func (s *stream[T, R]) close() {
 	s.cancel(nil)
 	s.mu.Lock() // Whoever takes mu after this sees ctx done, and adds no helper.
 	if s.ticking && s.timer.Stop() {
