@@ -119,9 +119,13 @@ func (c *Controller) Record(call Call, now time.Duration, expired bool) (changed
 	s.closeIfEnough(now, &c.search)
 	switch {
 	case s.overloaded():
-		c.search.backOff(s.peak)
+		c.search.backOff(s.peak, time.Duration(s.ended.mean()))
 	case s.complete(now):
-		c.search.observe(s.result(now, c.waits.Load()))
+		m := s.result(now, c.waits.Load())
+		if s.reopenIfVague(now, m, &c.search) {
+			return false
+		}
+		c.search.observe(m)
 	default:
 		return false
 	}

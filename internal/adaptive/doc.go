@@ -12,6 +12,9 @@
 //
 //   - Only neighbouring samples are compared. A long-lived baseline would either
 //     drift up under overload, or take a backend that is farther away for a full one.
+//   - A lower limit is rejected only if it loses to the samples before and after it.
+//     If it clearly lost, its run time shows where the backend's queue begins, and for
+//     a while the limit stays a little above that.
 //   - A limit that nobody waits for is not probed, so it does not grow.
 //   - When a quarter of a sample ends with its contexts done, the limit falls at once
 //     to half of the slots in use, since deadlines hide the queue from run times.
@@ -30,8 +33,8 @@
 //     as with fewer clients than the limit that each wait for their answers.
 //   - A sample takes at least eight calls and two run times, so with calls that take
 //     seconds, the limit moves in minutes.
-//   - A lower limit that is rejected by chance is not tried again for several samples.
-//     While calls end just inside their deadlines, latency can so stay high for 20 s.
+//   - A few hundred calls a second of uneven length give noisy samples. The limit
+//     then wanders, and now and then stays several times too high for tens of seconds.
 //
 // # Use
 //

@@ -19,6 +19,11 @@ const (
 	// A sample is overloaded once a quarter of its calls, and minExpired, have expired.
 	minExpired = 4
 
+	// Run times that come in steps, as when a backend answers in rounds, may all agree by
+	// chance. So n calls are taken to have a relative variance of unseenVariance/n at least.
+	// TestLimitFallsWhateverTheOrderOfCalls is behind this one.
+	unseenVariance = 0.1
+
 	// maxQueueVariance bounds the relative variance that a queue is taken to hide.
 	maxQueueVariance = 0.7
 )
@@ -56,7 +61,7 @@ type measurement struct {
 // backend's queue wait for the same work, so their run times are alike, and may
 // understate the variance by as many times as there are calls.
 func (m measurement) stderr() float64 {
-	v := m.variance()
+	v := max(m.variance(), unseenVariance/m.n)
 	return math.Sqrt(max(v, min(v*float64(m.limit)/m.weight, maxQueueVariance)) / max(1, m.n-1))
 }
 
@@ -137,6 +142,13 @@ func (s *sample) closeIfEnough(now time.Duration, search *search) {
 	m := s.measure(s.ended, s.waitsBefore)
 	expected := m.stderr() * math.Sqrt(m.n/float64(s.started)) // Once all have ended.
 	s.closed = span >= maxSpan || m.n >= minCalls/2 && expected <= search.precision(m)
+}
+
+// reopenIfVague lets a complete sample take more calls if m, its result, is less precise
+// than it promised to be when it closed. Only its shortest calls had ended then.
+func (s *sample) reopenIfVague(now time.Duration, m measurement, search *search) bool {
+	s.closed = now-s.opened >= maxSpan || m.stderr() <= search.precision(m)
+	return !s.closed
 }
 
 // complete reports whether the sample is closed and has waited long enough for its calls.

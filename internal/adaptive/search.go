@@ -28,28 +28,16 @@ const (
 	// the step squared, because small steps are taken near the knee.
 	minGain     = 0.02
 	gainPerStep = 0.05
-	upErrors    = 1.0
+	upErrors    = 1.25
 	downErrors  = 1.5
-	maxNoise    = 0.5
-
-	// The limit stays above the knee by minHeadroom, and by headroomPerCV times the
-	// run times' coefficient of variation.
-	minHeadroom   = 0.06
-	headroomPerCV = 0.45
+	maxNoise    = 0.8
 
 	// A lower limit is tried only if there are saturatedWaits for each call. With
 	// fewer, the queue in the backend comes and goes by chance.
 	saturatedWaits = 0.25
 
-	// Once both directions have failed, restSamples pass between probes. Only one
-	// probe in downEvery then goes down, since that costs throughput.
+	// Once both directions have failed, restSamples pass between probes.
 	restSamples = 3
-	downEvery   = 4
-
-	// See search.tooLow.
-	tooLowErrors  = 2
-	tooLowSamples = 16
-	tooLowRatio   = 1.5
 
 	// The backend has changed if the run time at the base moves by minChange and
 	// changeErrors. While it stays within changeErrors, earlier samples are merged in
@@ -72,8 +60,12 @@ type search struct {
 	failures int         // probes that have failed in a row
 	rest     int         // samples to take before the next probe
 
-	// tooLow is a probe that clearly lost throughput. No other goes as low for tooLowFor
-	// more samples, unless run times grow to tooLowRatio times its own.
+	// doubted is a lower limit that has just lost to the sample before it. The backend may
+	// have changed between the two, so it is judged again by the next sample at the base.
+	doubted measurement
+
+	// tooLow is a probe that clearly lost throughput, so its calls met no queue. It is
+	// believed for tooLowFor more samples.
 	tooLow    measurement
 	tooLowFor int
 
@@ -94,7 +86,7 @@ func (s *search) probing() bool { return s.limit != s.base }
 // moveTo makes n the base, of which nothing is known yet.
 func (s *search) moveTo(n int64) {
 	s.base = s.clamp(n)
-	s.limit, s.atBase, s.failures, s.rest = s.base, measurement{}, 0, 0
+	s.limit, s.atBase, s.doubted, s.failures, s.rest = s.base, measurement{}, measurement{}, 0, 0
 }
 
 // setCeiling reports whether the new ceiling has interrupted the search.
@@ -107,14 +99,16 @@ func (s *search) setCeiling(n int64) bool {
 	return true
 }
 
-// backOff answers an overloaded sample, in which at most peak slots were in use.
-func (s *search) backOff(peak int64) {
+// backOff answers an overloaded sample, in which at most peak slots were in use,
+// and the calls that ended took runTime.
+func (s *search) backOff(peak int64, runTime time.Duration) {
+	s.runTime = max(s.runTime, runTime)
 	if s.limit > s.base {
 		s.reject()
 		return
 	}
 	s.moveTo(min(s.limit, peak) / 2)
-	s.step, s.up = maxStep, false
+	s.step, s.up, s.tooLowFor = maxStep, false, 0
 }
 
 // precision returns the standard error at which a sample that has found m so far may close.
@@ -133,20 +127,21 @@ func (s *search) observe(m measurement) {
 	switch {
 	case !s.probing():
 		s.observeBase(m)
+		if s.doubted.n > 0 {
+			s.judgeAgain()
+		}
 	case s.advantage(m) > 0:
-		s.moveTo(s.limit)
-		s.atBase, s.step = m, min(2*s.step, maxStep)
+		s.accept(m)
+	case m.limit < s.base:
+		s.limit, s.doubted = s.base, m
+		return
 	default:
 		s.reject()
-		if m.limit < s.base {
-			s.noteTooLow(m)
-			s.keepHeadroom(m)
-		}
 		return
 	}
 	if s.rest > 0 {
 		s.rest--
-	} else if m.waits > 0 {
+	} else if m.waits > 0 && s.atBase.n > 0 {
 		s.probe(m)
 	}
 }
@@ -163,9 +158,9 @@ func (s *search) observeBase(m measurement) {
 	case math.Abs(rise) < noise:
 		s.atBase.merge(old.runTimes, history)
 	case math.Abs(rise) > noise+minChange:
-		// The sample may straddle the change, so the probe waits for another.
+		// The sample may straddle the change, so it is forgotten, and the probe waits for another.
 		s.moveTo(s.base)
-		s.step, s.up, s.rest = min(math.Abs(rise), maxStep), rise < 0, 1
+		s.step, s.up, s.tooLowFor = min(math.Abs(rise), maxStep), rise < 0, 0
 	}
 }
 
@@ -175,10 +170,7 @@ func (s *search) observeBase(m measurement) {
 func (s *search) probe(m measurement) {
 	from := max(float64(s.base), m.weight)
 	s.step = max(s.step, min(stepErrors*m.stderr(), noisyStep))
-	lowest := max(float64(s.floor), m.weight)
-	if s.tooLowFor > 0 && m.mean() < tooLowRatio*s.tooLow.mean() {
-		lowest = max(lowest, math.Sqrt(float64(s.tooLow.limit)*from), float64(s.tooLow.limit)+m.weight)
-	}
+	lowest := max(float64(s.floor), m.weight, s.lowestProbe(from))
 	lower := round(max(lowest, min(from-m.weight, from/math.Exp(s.step))))
 	higher := s.clamp(round(max(from+m.weight, from*math.Exp(s.step))))
 
@@ -193,7 +185,7 @@ func (s *search) probe(m measurement) {
 // advantage is positive if the probe that measured m found a better limit than the base.
 func (s *search) advantage(m measurement) float64 {
 	low, high, errors, sign := s.atBase, m, upErrors, 1.0
-	if s.limit < s.base {
+	if m.limit < s.base {
 		low, high, errors, sign = m, s.atBase, downErrors, -1
 	}
 	step := math.Log(high.used() / low.used())
@@ -201,35 +193,33 @@ func (s *search) advantage(m measurement) float64 {
 	return sign * (math.Log(high.throughput()/low.throughput()) - minGain - gainPerStep*step - noise)
 }
 
+// accept makes the limit at which m was measured the base.
+func (s *search) accept(m measurement) {
+	s.up = m.limit > s.base
+	s.moveTo(m.limit)
+	s.atBase, s.step = m, min(2*s.step, maxStep)
+}
+
 // reject ends a probe that failed.
 func (s *search) reject() {
 	s.limit, s.up, s.step = s.base, !s.up, max(s.step/2, minStep)
 	s.failures++
-	if s.failures >= downEvery {
-		s.up = s.failures%downEvery != 0
-	}
 	if s.failures > 2 || s.failures == 2 && s.step == minStep {
 		s.rest = restSamples
 	}
 }
 
-// noteTooLow remembers a lower limit if it surely lost half as much throughput as concurrency.
-func (s *search) noteTooLow(lower measurement) {
-	loss := math.Log(s.atBase.throughput() / lower.throughput())
-	noise := tooLowErrors * math.Hypot(lower.stderr(), s.atBase.stderr())
-	if loss-noise > math.Log(s.atBase.used()/lower.used())/2 {
-		s.tooLow, s.tooLowFor = lower, tooLowSamples
+// judgeAgain settles the doubted probe, now that the base has been measured after it.
+func (s *search) judgeAgain() {
+	lower := s.doubted
+	s.doubted = measurement{}
+	if s.advantage(lower) > 0 {
+		s.accept(lower)
+		return
 	}
-}
-
-// keepHeadroom raises a base that is too near the knee. A lower limit that lost
-// throughput had no queue, so its run time, times the base's throughput, is the knee.
-func (s *search) keepHeadroom(lower measurement) {
-	knee := s.atBase.used() * min(1, lower.mean()/s.atBase.mean())
-	n := round(knee * (1 + minHeadroom + headroomPerCV*min(1, math.Sqrt(lower.variance()))))
-	if n > s.base {
-		s.moveTo(n)
-		s.failures, s.rest = downEvery-1, restSamples-1
+	s.reject()
+	if s.tooLowFor == 0 {
+		s.noteTooLow(lower)
 	}
 }
 
