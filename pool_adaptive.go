@@ -15,12 +15,14 @@ import (
 )
 
 // An adaptiveLimit is the limit of one pool or sub-pool that has WithAdaptiveLimit.
-// Its fields never change. The controller's lock is a leaf, and may follow gate.mu.
+// Only sharesCount changes. The controller's lock is a leaf, and may follow gate.mu.
 type adaptiveLimit struct {
 	controller *adaptive.Controller
 	clock      *prim.Clock
 	above      *adaptiveLimit // that of the nearest pool above that has one, or nil
 	apply      func()         // enforces the controller's limit; it takes gate.mu
+
+	sharesCount prim.Bool // set by shareCount, and so only at a root
 }
 
 // A timedCall is a running task that one limit is timing. Few tasks are timed, so a
@@ -38,7 +40,7 @@ func (l *waitLine[T]) initAdaptive(size int, clock *prim.Clock, apply func()) {
 		l.adaptive = l.above.adaptive
 	}
 	if l.opts.floor != nil {
-		l.adaptive = &adaptiveLimit{adaptive.New(*l.opts.floor, size), clock, l.adaptive, apply}
+		l.adaptive = &adaptiveLimit{controller: adaptive.New(*l.opts.floor, size), clock: clock, above: l.adaptive, apply: apply}
 	}
 }
 
@@ -114,6 +116,26 @@ func (a *adaptiveLimit) endAll(ctx context.Context, n int, timed *timedCall) {
 			limit.apply()
 		}
 	}
+}
+
+// slotsInUse returns the root's load. The permits lent would not do, since they include
+// those unspent on Ps. It needs no lock.
+func (s *scheduler[T]) slotsInUse() int64 { return s.inFlight() + s.gate.line.extra.Load() }
+
+// shareCount has the controller of a root, which must have one, use the scheduler's count
+// of slots. Calls of Do that it does not time then need not tell it of theirs.
+func (ps *poolState) shareCount() {
+	if a := ps.line.adaptive; !a.sharesCount.Load() {
+		a.controller.CountWith(ps.sched.slotsInUse)
+		a.sharesCount.Store(true)
+	}
+}
+
+// maySkipDo reports whether a call of Do has only to call Skip on the pool's controller,
+// and is otherwise as on a plain pool.
+func (ps *poolState) maySkipDo() bool {
+	a := ps.line.adaptive
+	return a != nil && ps.sub == nil && ps.timings == nil && a.sharesCount.Load() && a.controller.MaySkip()
 }
 
 // noteWait is told that a request for n slots has had to wait, or has been refused for

@@ -18,7 +18,8 @@ var errNilDo = errors.New("forage: Do called with a nil function")
 //
 // A panic in f goes to the caller, not to the pool's handler. However f ends, the
 // slot is free by the time that Do has. Wait, Release and Stats count f as a task.
-// Do starts no goroutine, and allocates only if it has to wait in a backlog.
+// Do starts no goroutine, and allocates only if it has to wait in a backlog, or if an
+// adaptive limit times the call.
 // On a pool with a name, f runs under its profiler label; see [WithName].
 //
 // With a backlog, Do takes a place there as a task would, and waits for its turn
@@ -31,8 +32,11 @@ func (ps *poolState) Do(ctx context.Context, f func()) error {
 		return errNilDo
 	}
 	s := ps.sched
-	if !ps.plain || s.backlog.places > 0 || ctxErr(ctx) != nil || !s.beginInline() {
+	if !ps.plain && !ps.maySkipDo() || s.backlog.places > 0 || ctxErr(ctx) != nil || !s.beginInline() {
 		return ps.do(ctx, f)
+	}
+	if !ps.plain {
+		ps.line.adaptive.controller.Skip()
 	}
 	if ps.doLabels != nil {
 		defer swapLabels(ps.doLabels).Set()
@@ -42,8 +46,11 @@ func (ps *poolState) Do(ctx context.Context, f func()) error {
 	return nil
 }
 
-// do is Do for every case but the simplest.
+// do is Do for every case but the simplest, and for a call that an adaptive limit times.
 func (ps *poolState) do(ctx context.Context, f func()) error {
+	if ps.sub == nil && ps.line.adaptive != nil {
+		ps.shareCount()
+	}
 	t := inlineTask{pool: ps}
 	err := t.begin(ctx, prim.CodeOf(f), true)
 	if err != nil {

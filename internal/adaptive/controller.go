@@ -10,8 +10,7 @@ import (
 
 const (
 	// MaxSlots bounds a limit, and the slots that are held at once.
-	MaxSlots int64 = 1<<heldBits - 1
-	heldBits       = 40
+	MaxSlots int64 = 1<<40 - 1
 
 	// Calls are timed about timingGap apart, but at least one in maxStride is, so
 	// that the controller soon sees it when calls slow down. Strides are odd, or
@@ -26,16 +25,18 @@ const (
 // A Controller chooses a limit. Its methods may be called from any goroutine.
 // It enforces nothing: whoever is told that the limit has changed applies it.
 type Controller struct {
-	// word holds the slots in use in its low heldBits, and above them, with a sign,
-	// how many calls may start untimed. Start, Done and Time write it.
-	word  prim.Int64
-	waits prim.Int64 // callers that found no room; Waited writes it
+	// untimed is how many calls may start untimed. Skip, Time and Waited write it with
+	// no locked instruction, so a write may be lost, which only moves a timing.
+	untimed prim.Int64
+	held    prim.Int64 // the slots in use; Start and Done write it
+	waits   prim.Int64 // callers that found no room; Waited writes it
 
 	// The holder of mu writes these.
 	limit      prim.Int64
 	stallCheck prim.Int64 // when Waited next looks for a stall
 
-	mu        prim.Mutex // guards the rest
+	mu        prim.Mutex   // guards the rest
+	count     func() int64 // see CountWith
 	search    search
 	sample    sample
 	stride    int64
@@ -47,6 +48,7 @@ type Controller struct {
 // A Call is the record of a timed call. The zero Call is that of an untimed one.
 type Call struct {
 	start  time.Duration
+	slots  int64
 	sample uint64 // the id of its sample, or noSample
 }
 
@@ -76,11 +78,43 @@ func (c *Controller) Limit() int { return int(c.limit.Load()) }
 
 // Start notes that a call has been given n slots. If it reports true, the caller
 // must call Time at once. It takes no lock.
-func (c *Controller) Start(n int) (timed bool) { return c.word.Add(int64(n)-1<<heldBits) < 0 }
+func (c *Controller) Start(n int) (timed bool) {
+	c.held.Add(int64(n))
+	if !c.MaySkip() {
+		return true
+	}
+	c.Skip()
+	return false
+}
 
 // Done notes that a call has given back the n slots of its Start. If the call was
 // timed, the caller must also call Record. It takes no lock.
-func (c *Controller) Done(n int) { c.word.Add(-int64(n)) }
+func (c *Controller) Done(n int) { c.held.Add(-int64(n)) }
+
+// CountWith has the controller learn the slots in use from count, and no longer from
+// Start and Done. A call's slots must be in that count from before its Time until after
+// its Record. The controller holds its lock while it calls count.
+func (c *Controller) CountWith(count func() int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.count = count
+}
+
+// MaySkip reports whether the next call may go untimed.
+func (c *Controller) MaySkip() bool { return c.untimed.Load() > 0 }
+
+// Skip notes the start of an untimed call. After CountWith, it may replace both Start
+// and Done for a call for which MaySkip has reported true.
+func (c *Controller) Skip() { prim.Publish(&c.untimed, c.untimed.Load()-1) }
+
+// inUse returns the slots in use, without those of a call that is being recorded. The
+// caller holds mu.
+func (c *Controller) inUse(ending Call) int64 {
+	if c.count == nil {
+		return c.held.Load()
+	}
+	return max(0, c.count()-ending.slots)
+}
 
 // Time begins to time a call of n slots for which Start reported true.
 func (c *Controller) Time(n int, now time.Duration) Call {
@@ -95,13 +129,12 @@ func (c *Controller) Time(n int, now time.Duration) Call {
 	}
 	c.lastTimed, c.progress = now, max(c.progress, now)
 
-	untimed := c.word.Load() >> heldBits
-	held := c.word.Add((c.stride-1-untimed)<<heldBits) & MaxSlots
-	call := Call{now, noSample}
+	prim.Publish(&c.untimed, c.stride-1)
+	call := Call{now, int64(n), noSample}
 	if c.sample.admit(n, now, c.waits.Load()) {
 		call.sample = c.sample.id
 	}
-	c.sample.see(now, held)
+	c.sample.see(now, c.inUse(Call{}))
 	return call
 }
 
@@ -112,7 +145,7 @@ func (c *Controller) Record(call Call, now time.Duration, expired bool) (changed
 	defer c.mu.Unlock()
 	c.progress, c.stalls = max(c.progress, now), 0
 	s := &c.sample
-	s.see(now, c.word.Load()&MaxSlots)
+	s.see(now, c.inUse(call))
 	if call.sample == s.id {
 		s.end(call.start, now, expired)
 	}
@@ -145,9 +178,8 @@ func (c *Controller) Waited(now time.Duration) (changed bool) {
 	c.stallCheck.Store(int64(now + minStall/10))
 
 	// The calls that end may all be untimed, so the next to start is timed.
-	untimed := c.word.Load() >> heldBits
-	if untimed > 0 {
-		c.word.Add(-untimed << heldBits)
+	if c.MaySkip() {
+		prim.Publish(&c.untimed, 0)
 		c.progress = max(c.progress, now)
 	}
 	// The calls may only be long, so each stall in a row takes twice as long.
@@ -156,7 +188,7 @@ func (c *Controller) Waited(now time.Duration) (changed bool) {
 	}
 	c.progress = now
 	c.stalls++
-	held := max(c.search.limit, c.word.Load()&MaxSlots)
+	held := max(c.search.limit, c.inUse(Call{}))
 	c.search.moveTo(held + max(1, held/8, round(c.search.weight)))
 	return c.publish(now)
 }

@@ -167,6 +167,16 @@ func TestExpiredCallsHalveWhatIsUsed(t *testing.T) {
 	}
 }
 
+func TestCountWithCoversSkippedCalls(t *testing.T) {
+	c := New(1, 512)
+	c.CountWith(func() int64 { return 40 })
+	for i := range minExpired {
+		now := time.Duration(i+1) * ms
+		end(c, start(c, now), now, true)
+	}
+	assert.Equal(t, 20, c.Limit())
+}
+
 func TestFewShortCallsAreTimed(t *testing.T) {
 	c, now := New(1, 512), time.Duration(0)
 	timed := func(calls int, each time.Duration) (n int) {
@@ -222,7 +232,7 @@ func TestConcurrentUse(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	assert.Zero(t, c.word.Load()&MaxSlots, "slots held")
+	assert.Zero(t, c.held.Load(), "slots held")
 	assert.GreaterOrEqual(t, c.Limit(), 2)
 	assert.LessOrEqual(t, c.Limit(), 53)
 }

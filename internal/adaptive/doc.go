@@ -52,6 +52,9 @@
 //		apply(c.Limit())
 //	}
 //
+// Start and Done each cost a locked instruction. A pool that counts its slots anyway can
+// pass that count to CountWith, and then replace both with Skip whenever MaySkip allows.
+//
 // When a caller finds no room:
 //
 //	if c.Waited(now()) {
