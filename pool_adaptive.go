@@ -12,6 +12,7 @@ import (
 
 	"github.com/forage/forage/internal/adaptive"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/waitq"
 )
 
 // An adaptiveLimit is the limit of one pool or sub-pool that has WithAdaptiveLimit.
@@ -147,20 +148,32 @@ func (ps *poolState) noteWait(n int) {
 		return
 	}
 	l := ps.line
-	for !l.IsRoot() && l.Held()+int64(n) <= l.Limit() {
-		l = l.above
+	if !l.IsRoot() {
+		l = ps.lineInTheWay(int64(n))
 	}
-	if l.opts.floor == nil {
+	if l == nil {
 		return
 	}
-	// The permits lent would not do as the root's load, since they include those unspent on Ps.
-	a := l.adaptive
-	if l != ps.line && l.IsRoot() && ps.sched.inFlight()+l.extra.Load()+int64(n) <= int64(a.controller.Limit()) {
-		return // It waited for a slot of a sub, which has come free since.
-	}
-	if a.controller.Waited(a.clock.Now()) {
+	if a := l.adaptive; a.controller.Waited(a.clock.Now()) {
 		a.apply()
 	}
+}
+
+// lineInTheWay returns the line of the lowest pool, from the sub ps upward, that lacks n
+// slots or keeps its free ones for a heavier waiter. It returns nil if that pool's limit
+// is fixed, or if the slot that was wanted has come free since.
+func (ps *poolState) lineInTheWay(n int64) *waitLine[func()] {
+	g, l := &ps.sched.gate, ps.line
+	g.mu.Lock()
+	for !l.IsRoot() && !l.Stalled() && waitq.Fits(n, l.Held(), l.Limit()) {
+		l = l.above
+	}
+	wanted := g.wanted.Load() // Outside the lock, it may be set for a waiter who then finds a permit.
+	g.mu.Unlock()
+	if l.opts.floor == nil || l.IsRoot() && !wanted && waitq.Fits(n, ps.sched.slotsInUse(), int64(l.adaptive.controller.Limit())) {
+		return nil
+	}
+	return l
 }
 
 // withTaskContext returns a handle on p's pool whose tasks count as cut short if ctx is

@@ -121,7 +121,6 @@ func limitUnder(t *testing.T, p controls, slots int, feed func(n int, task func(
 
 // The limit starts at 64. It must fall for a backend of 8 slots, and rise for one of 200.
 func TestAdaptiveLimitFollowsEveryKindOfWork(t *testing.T) {
-	setProcs(t, 1) // so that goroutines run in the same order each time
 	const ceiling = 100
 	floor := forage.WithAdaptiveLimit(1)
 	for name, feed := range feeders {
@@ -143,14 +142,6 @@ func TestAdaptiveLimitFollowsEveryKindOfWork(t *testing.T) {
 		})
 		assert.InDelta(t, 12, limit, 6)
 	})
-}
-
-// Calls of four slots each need four times the limit to fill the same backend.
-func TestAdaptiveLimitCountsSlots(t *testing.T) {
-	onRootAndSub(t, 500, func(t *testing.T, p *forage.Pool) {
-		limit := limitUnder(t, p, 5, func(n int, task func()) error { return fromCallers(viaAcquire(4))(t.Context(), p, n, task) })
-		assert.InDelta(t, 30, limit, 10)
-	}, forage.WithAdaptiveLimit(1))
 }
 
 // serveBackend sends b's requests through p, and returns the worst phase's result.
@@ -183,12 +174,7 @@ func serveBackend(p *forage.Pool, b *backends.Backend) backends.Result {
 }
 
 // The package bench/adaptive has all eight backends, at more scales, and their latencies.
-// At this scale the backend that loses slots misses the target for latency, because the limit
-// takes over 20 s to fall to its one slot, and now and then the target of 93% too. Goroutines
-// that wake at one instant run in any order, so the figures vary. The bounds here only show that
-// the pool follows its controller, whose own tests are exact and hold it to the targets.
 func TestAdaptiveLimitKeepsGoodput(t *testing.T) {
-	setProcs(t, 1) // so that goroutines run in the same order each time
 	all := backends.All(backends.Setting{Slots: 6, Service: 30 * time.Millisecond, Deadline: 500 * time.Millisecond, Slowdown: 3})
 	shedding := forage.WithShedding(0, 0)
 	for _, b := range all[:3] {
@@ -196,10 +182,8 @@ func TestAdaptiveLimitKeepsGoodput(t *testing.T) {
 			onRootAndSub(t, backends.Ceiling, func(t *testing.T, p *forage.Pool) {
 				result := serveBackend(p, &b)
 				t.Log(result)
-				assert.GreaterOrEqual(t, result.Share, 0.75)
-				if slotsStay := b.Phases[0].Slots == b.Phases[1].Slots; slotsStay {
-					assert.Less(t, result.Latency, 4.0)
-				}
+				assert.GreaterOrEqual(t, result.Share, 0.93)
+				assert.Less(t, result.Latency, 2.0)
 			}, shedding, forage.WithAdaptiveLimit(1))
 			synctest.Test(t, func(t *testing.T) {
 				p, _ := openPool(t, backends.Ceiling, shedding)

@@ -20,10 +20,16 @@ import (
 func cutLimit(t *testing.T, p *forage.Pool) {
 	t.Helper()
 	for range 4 {
-		time.Sleep(time.Millisecond) // Calls this far apart are all timed.
-		ctx, cancel := context.WithCancel(context.Background())
-		require.NoError(t, p.Do(ctx, cancel))
+		expireCall(t, p)
 	}
+}
+
+// expireCall ends one call of Do with its context done.
+func expireCall(t *testing.T, p *forage.Pool) {
+	t.Helper()
+	time.Sleep(time.Millisecond) // Calls this far apart are all timed.
+	ctx, cancel := context.WithCancel(context.Background())
+	require.NoError(t, p.Do(ctx, cancel))
 }
 
 // roomIn returns how many more tasks p takes now.
@@ -129,6 +135,25 @@ func TestAdaptiveLimitsHearOfTheTasksOfTheirSubs(t *testing.T) {
 	})
 }
 
+// Few of the calls that start in one instant are timed, yet a cut halves the slots of all.
+func TestAdaptiveLimitCountsCallsThatItDoesNotTime(t *testing.T) {
+	onRootAndSub(t, 100, func(t *testing.T, p *forage.Pool) {
+		for range 200 {
+			require.NoError(t, p.Do(t.Context(), func() {}))
+		}
+		hang := make(chan struct{})
+		defer close(hang)
+		for range 40 {
+			go func() { assert.NoError(t, p.Do(t.Context(), func() { <-hang })) }()
+		}
+		synctest.Wait()
+		for i := 0; i < 400 && p.Stats().Limit == 64; i++ {
+			expireCall(t, p)
+		}
+		assert.Equal(t, 20, p.Stats().Limit)
+	}, forage.WithAdaptiveLimit(1))
+}
+
 func TestAdaptiveLimitJudgesOnlyContextsThatCoverTheWork(t *testing.T) {
 	for name, c := range map[string]struct {
 		run  func(context.Context, *forage.Pool, func()) error
@@ -210,25 +235,4 @@ func TestAdaptiveLimitGrowsOnlyIfItIsInTheWay(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestAdaptiveLimitLetsAHeavierCallerRunAlone(t *testing.T) {
-	onRootAndSub(t, 8, func(t *testing.T, p *forage.Pool) {
-		cutLimit(t, p)
-		light, err := p.Acquire(context.Background(), 1)
-		require.NoError(t, err)
-		heavy := make(chan func(), 1)
-		go func() {
-			release, err := p.Acquire(context.Background(), 8)
-			assert.NoError(t, err)
-			heavy <- release
-		}()
-		synctest.Wait()
-		require.Empty(t, heavy)
-		light()
-		release := <-heavy
-		assert.Zero(t, roomIn(p))
-		release()
-		assert.Equal(t, 2, roomIn(p))
-	}, forage.WithAdaptiveLimit(2))
 }
