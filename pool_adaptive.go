@@ -12,15 +12,18 @@ import (
 
 	"github.com/forage/forage/internal/adaptive"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/waitq"
 )
 
 // An adaptiveLimit is the limit of one pool or sub-pool that has WithAdaptiveLimit.
-// Its fields never change. The controller's lock is a leaf, and may follow gate.mu.
+// Only sharesCount changes. The controller's lock is a leaf, and may follow gate.mu.
 type adaptiveLimit struct {
 	controller *adaptive.Controller
 	clock      *prim.Clock
 	above      *adaptiveLimit // that of the nearest pool above that has one, or nil
 	apply      func()         // enforces the controller's limit; it takes gate.mu
+
+	sharesCount prim.Bool // set by shareCount, and so only at a root
 }
 
 // A timedCall is a running task that one limit is timing. Few tasks are timed, so a
@@ -38,7 +41,7 @@ func (l *waitLine[T]) initAdaptive(size int, clock *prim.Clock, apply func()) {
 		l.adaptive = l.above.adaptive
 	}
 	if l.opts.floor != nil {
-		l.adaptive = &adaptiveLimit{adaptive.New(*l.opts.floor, size), clock, l.adaptive, apply}
+		l.adaptive = &adaptiveLimit{controller: adaptive.New(*l.opts.floor, size), clock: clock, above: l.adaptive, apply: apply}
 	}
 }
 
@@ -116,6 +119,26 @@ func (a *adaptiveLimit) endAll(ctx context.Context, n int, timed *timedCall) {
 	}
 }
 
+// slotsInUse returns the root's load. The permits lent would not do, since they include
+// those unspent on Ps. It needs no lock.
+func (s *scheduler[T]) slotsInUse() int64 { return s.inFlight() + s.gate.line.extra.Load() }
+
+// shareCount has the controller of a root, which must have one, use the scheduler's count
+// of slots. Calls of Do that it does not time then need not tell it of theirs.
+func (ps *poolState) shareCount() {
+	if a := ps.line.adaptive; !a.sharesCount.Load() {
+		a.controller.CountWith(ps.sched.slotsInUse)
+		a.sharesCount.Store(true)
+	}
+}
+
+// maySkipDo reports whether a call of Do has only to call Skip on the pool's controller,
+// and is otherwise as on a plain pool.
+func (ps *poolState) maySkipDo() bool {
+	a := ps.line.adaptive
+	return a != nil && ps.sub == nil && ps.timings == nil && a.sharesCount.Load() && a.controller.MaySkip()
+}
+
 // noteWait is told that a request for n slots has had to wait, or has been refused for
 // want of room. Only the lowest pool that is full hears of it: a limit that grew for
 // callers who wait for some other limit would never be tested, and so would not stop.
@@ -125,20 +148,32 @@ func (ps *poolState) noteWait(n int) {
 		return
 	}
 	l := ps.line
-	for !l.IsRoot() && l.Held()+int64(n) <= l.Limit() {
-		l = l.above
+	if !l.IsRoot() {
+		l = ps.lineInTheWay(int64(n))
 	}
-	if l.opts.floor == nil {
+	if l == nil {
 		return
 	}
-	// The permits lent would not do as the root's load, since they include those unspent on Ps.
-	a := l.adaptive
-	if l != ps.line && l.IsRoot() && ps.sched.inFlight()+l.extra.Load()+int64(n) <= int64(a.controller.Limit()) {
-		return // It waited for a slot of a sub, which has come free since.
-	}
-	if a.controller.Waited(a.clock.Now()) {
+	if a := l.adaptive; a.controller.Waited(a.clock.Now()) {
 		a.apply()
 	}
+}
+
+// lineInTheWay returns the line of the lowest pool, from the sub ps upward, that lacks n
+// slots or keeps its free ones for a heavier waiter. It returns nil if that pool's limit
+// is fixed, or if the slot that was wanted has come free since.
+func (ps *poolState) lineInTheWay(n int64) *waitLine[func()] {
+	g, l := &ps.sched.gate, ps.line
+	g.mu.Lock()
+	for !l.IsRoot() && !l.Stalled() && waitq.Fits(n, l.Held(), l.Limit()) {
+		l = l.above
+	}
+	wanted := g.wanted.Load() // Outside the lock, it may be set for a waiter who then finds a permit.
+	g.mu.Unlock()
+	if l.opts.floor == nil || l.IsRoot() && !wanted && waitq.Fits(n, ps.sched.slotsInUse(), int64(l.adaptive.controller.Limit())) {
+		return nil
+	}
+	return l
 }
 
 // withTaskContext returns a handle on p's pool whose tasks count as cut short if ctx is
