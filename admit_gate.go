@@ -202,8 +202,8 @@ func (g *admissionGate[T]) starving(now time.Duration) bool {
 
 // grant reports false if it can find no permit for w, who is next. Otherwise it moves
 // w to served, or if w's context is done, the first after w whose context is not, if
-// there is one. If wakesNext is set, that waiter must serve the next when it runs.
-// The caller holds mu.
+// there is one. If wakesNext is set and that waiter has a goroutine, it must serve the
+// next when it runs. The caller holds mu.
 func (g *admissionGate[T]) grant(w *waiter[T], wakesNext bool, served *waiterList[T]) bool {
 	if !g.wanted.Load() {
 		g.wanted.Swap(true) // not Store, which qemu lets a later load pass
@@ -229,7 +229,7 @@ func (g *admissionGate[T]) grant(w *waiter[T], wakesNext bool, served *waiterLis
 			return true
 		}
 	}
-	if wakesNext {
+	if wakesNext && w.kind.isCaller() {
 		w.wakesNext, g.waiterWoken = true, true
 	}
 	w.line.Grant(&w.place)

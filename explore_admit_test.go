@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/forage/forage/internal/explore"
+	"github.com/forage/forage/internal/hook"
 )
 
 func TestExploreLastSlot(t *testing.T) {
@@ -171,6 +172,17 @@ func TestExploreCancel(t *testing.T) {
 			explore.Settle()
 			s.assertRoom(1)
 		})
+	})
+	t.Run("ahead of a job", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := s.hold(1)
+			ctx, cancel := explore.WithCancel()
+			s.block(func() { s.offer(s.under(ctx), nil).want(context.Canceled) })
+			explore.Calmly(func() { hook.NewJob(s.Pool, func() {}).Request(1) })
+			s.block(func() { s.submit(nil) })
+			cancel()
+			held.Arrive()
+		}, eager)
 	})
 	t.Run("against Release", func(t *testing.T) {
 		checkBoth(t, 1, func(s *scene) {

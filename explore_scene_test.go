@@ -190,6 +190,7 @@ func (s *scene) end() {
 		if st.Busy != 0 || st.Queued != 0 || st.Waiting != 0 || st.Submitted != st.Completed {
 			explore.Assert(false, "a quiet pool reports %+v", st)
 		}
+		explore.Assert(!s.sched.gate.waiterWoken, "a quiet pool counts on a woken waiter")
 		for _, a := range s.subs {
 			a.assertQuiet()
 		}

@@ -5,6 +5,7 @@
 package forage
 
 import (
+	"context"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -160,6 +161,24 @@ func TestOneWaiterAtATimeIsWoken(t *testing.T) {
 				s.finish()
 			}
 			assert.Equal(s.t, c.want, s.waiting(), "%+v", c)
+		})
+	}
+}
+
+// The cancelled caller was to serve the next. A job in its place never would, and the
+// last caller would stay blocked on an idle pool.
+func TestAJobBehindACancelledCallerIsNotTheWokenWaiter(t *testing.T) {
+	for _, kind := range []waiterKind{jobRequest, jobRequeue} {
+		withPausedPool(t, minOvertakeLimit, func(s pausedPool) {
+			s.withShortTasks().submitMany(minOvertakeLimit)
+			ctx, cancel := context.WithCancel(s.t.Context())
+			s.block(request[int]{ctx: ctx})
+			s.block(request[int]{kind: kind})
+			s.block(request[int]{})
+			cancel()
+			s.finish()
+			s.finish()
+			assert.Zero(s.t, s.waiting(), "kind %d", kind)
 		})
 	}
 }

@@ -81,6 +81,8 @@ var bugs = []bug{
 		"w.Park() //", "w.Park()\n\t\treturn ctx.Err() //"},
 	{"done-waiter-served", "Cancel/before_the_slot_is_free", "admit_gate.go",
 		"prim.IsDone(w.done)", "false"},
+	{"job-is-the-woken-waiter", "Cancel/ahead_of_a_job", "admit_gate.go",
+		" && w.kind.isCaller() {", " {"},
 	{"done-waiter-keeps-permit", "Cancel/before_the_slot_is_free", "admit_gate.go",
 		"g.permits.lent.Add(-w.place.Slots())", ""},
 	{"waiters-never-late", "NoWaiterStarves", "admit_gate.go",
