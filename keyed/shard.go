@@ -2,17 +2,17 @@ package keyed
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
 )
 
 // A shard admits the tasks of some of a queue's keys.
 type shard[K comparable] struct {
 	// A task on an idle key writes only the fields down to spares, which fit in a cache line.
-	mu      sync.Mutex // guards all but q
+	mu      prim.SpinMutex // guards all but q
 	entries table[K]
 	spare   *entry[K]
 	spares  int
