@@ -320,8 +320,8 @@ func (g *admissionGate[T]) await(ctx context.Context, w *waiter[T]) error {
 		}
 		w.Park() // Its outcome was decided first, and the wake-up is on its way.
 	}
-	if w.resumeAt != nil {
-		g.sched.resume(take(&w.resumeAt))
+	if w.woken != nil {
+		take(&w.woken).Done()
 	}
 	if w.wakesNext {
 		g.mu.Lock()

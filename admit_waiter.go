@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/waitq"
 )
@@ -48,7 +49,7 @@ type waiter[T any] struct {
 	done       <-chan struct{} // of its ctx
 	request[T]
 	prim.Parker
-	resumeAt *procWorkers // where a worker may have parked to let this submitter run; see sched_handoff.go
+	woken *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
 }
 
 // leave takes w out of its line unserved. The caller holds gate.mu.

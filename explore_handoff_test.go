@@ -8,7 +8,7 @@ import (
 	"github.com/forage/forage/internal/explore"
 )
 
-// A worker parks for the submitter that it has admitted. The task that it leaves in
+// A worker sleeps for the submitter that it has admitted. The task that it leaves in
 // the queue must start, though the only other task waits for that one.
 func TestExploreHandOff(t *testing.T) {
 	admitted := func(s *scene) (free, held *explore.Latch) {
@@ -80,5 +80,21 @@ func TestExploreTurnEnds(t *testing.T) {
 			}
 		})
 		explore.Settle()
+	})
+}
+
+// A worker parks after a task to let an overtaken searcher have the next. That one may be
+// parking at the same moment, and the tasks that follow need a worker each.
+func TestExploreOvertakenSearcher(t *testing.T) {
+	check(t, 3, func(s *scene) {
+		s.warm(2)
+		explore.Calmly(func() {
+			s.sched.shortTasks.Clear()
+			s.submit(nil)
+			s.sched.procs.here().overtaken.set(true)
+		})
+		meet := barrier(2)
+		s.submit(meet)
+		s.submit(meet)
 	})
 }

@@ -37,8 +37,7 @@ package forage
 //	Limit     Tasks in flight plus the permits on procs equal permits.lent, which
 //	          is never raised past permits.limit.
 //	Searcher  While a task is queued and may start, there is a searcher, or each
-//	          queued task has a worker that is between tasks, or a woken submitter
-//	          is about to wake one. See sched_wake.go and sched_handoff.go.
+//	          queued task has a worker that is between tasks. See sched_wake.go.
 //	Wanted    While a submitter is blocked, completions are told to serve it, or
 //	          a submitter that has been woken will. See admit_gate.go.
 //

@@ -2,47 +2,48 @@ package forage
 
 // When a worker gives up its P
 //
-// The runtime puts a goroutine that is woken in its waker's runnext slot. It runs as
-// soon as the waker stops, but another P may take it only after sleeping some 55 µs. A
-// worker that went from task to task would thus hold up the goroutines that it has
-// woken, and every timer of its P. runtime.Gosched is no remedy: it goes to the global
-// queue, and beside busy goroutines the way back takes a whole time slice.
+// A worker that went from task to task would hold up the goroutines that it has woken,
+// and every timer of its P. runtime.Gosched is no remedy: it goes to the global queue,
+// and beside busy goroutines the way back takes a whole time slice.
 //
 // So a worker gives its P only to goroutines that are waiting for that P:
 //
-//   - To a blocked submitter that it has admitted, before the queue runs out. The
-//     worker parks, and leaves the submitter's task where other Ps can steal it. The
-//     submitter wakes it again, puts its next task in line, and blocks. So there is
-//     always a task for whichever worker ends next, with no more workers than slots.
+//   - To the blocked submitters that it has admitted, before the queue runs out. It
+//     leaves their tasks where other Ps can steal them, and sleeps until they have run;
+//     see package handoff. So there is always a task for whichever worker ends next,
+//     with no more workers than slots.
+//   - To searchers that have been overtaken, after each task; see searcherGoesFirst.
 //   - To the rest of the P's run queue, when its turn is over. It parks if other
 //     searchers wait there, and otherwise goes to the back of that queue.
 //
-// A worker that parks for a submitter leaves tasks queued with no searcher. They are
-// not stranded, because the two sides mirror each other:
-//
-//	worker (park)                       submitter (resume)
-//	1. join the idle workers            1. decrement resuming
-//	2. load resuming                    2. load the idle workers and the queues
-//	3. if it is zero, check the queues  3. if there is one of each, wake the worker
-//
-// Each writes before it reads, so one of them sees the other.
+// None of this bears on the Searcher invariant. A worker that sleeps for submitters or
+// yields counts as a searcher meanwhile, and one that parks takes the usual steps.
 
 import (
 	"time"
 
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 )
 
-// nextWhenFull is next for a worker that has submitters to admit, or has woken one.
-// The caller has pinned p, and nextWhenFull unpins it.
-func (w *worker[T]) nextWhenFull(p *proc[T]) (task T, ok bool) {
+// A workerWait is why a worker gives up its P although tasks may be queued.
+type workerWait uint8
+
+const (
+	forNothing    workerWait = iota
+	forSubmitters            // it is to sleep until those that it has woken have run
+	forTask                  // it is to park, because other searchers are waiting to run
+)
+
+// nextOrGiveWay is next for a worker that has submitters to admit, or may have to let
+// others go first. The caller has pinned p, and nextOrGiveWay unpins it.
+func (w *worker[T]) nextOrGiveWay(p *proc[T]) (task T, ok bool) {
 	s := w.sched
 	p.finish()
 	p.unpin()
 	w.ended, w.at = 0, &p.workers
 	queued := s.gate.wanted.Load() && w.admitWaiters(p)
-	if w.submitterGoesFirst(p) {
-		w.parking = true
+	if w.wait = w.chooseWait(p, false); w.wait != forNothing {
 		return task, false
 	}
 	p = s.procs.pin()
@@ -54,23 +55,43 @@ func (w *worker[T]) nextWhenFull(p *proc[T]) (task T, ok bool) {
 	return task, ok
 }
 
+// chooseWait decides whether the worker stops before its next task on p.
+//
+// One searcher is not enough to take over at the end of a turn. It would wake this worker
+// as its successor, and the two would keep the P to themselves through the runnext slot.
+// So would the worker and a submitter, if it slept for that one where it could park.
+func (w *worker[T]) chooseWait(p *proc[T], turnOver bool) workerWait {
+	switch {
+	case w.submitterGoesFirst(p):
+		return forSubmitters
+	case turnOver && p.workers.searchers() > 1, w.searcherGoesFirst(&p.workers):
+		return forTask
+	case turnOver && w.woken.Len() > 0:
+		return forSubmitters
+	}
+	return forNothing
+}
+
 // admitWaiters gives the slot that the worker has freed on p to those who wait for
 // it. It reports whether it has queued a task without waking a worker for it, in
-// which case the caller must recheck the queues or park.
+// which case the caller must recheck the queues, or stop.
 func (w *worker[T]) admitWaiters(p *proc[T]) (queued bool) {
 	s := w.sched
 	served := s.gate.grantFrom(p)
 	first := served.oldest
-	// With a backlog the queue does not run out, so there is nothing to gain. With locked
-	// threads, parking costs more than it gains.
-	if first != nil && first.kind == submitCall && s.backlog.places == 0 && !s.settings.LockedThreads {
-		queued = s.pushLocal(first.task) != nil
-	}
-	if queued {
+	// With locked threads, sleeping costs more than it gains.
+	if first != nil && first.kind == submitCall && !s.settings.LockedThreads {
 		served.remove(first)
-		p.workers.resuming.Add(1)
-		first.resumeAt = &p.workers
-		w.wokeSubmitter = true
+		queued = s.pushLocal(first.task) != nil
+		if !queued {
+			s.enqueueShared(first.task)
+		}
+		p.workers.refilling.set(true)
+		if w.woken == nil {
+			w.woken = &handoff.Woken{Parker: prim.NewParker()}
+		}
+		w.woken.Add()
+		first.woken = w.woken
 		first.Unpark()
 	}
 	s.gate.dispatch(served)
@@ -89,54 +110,71 @@ func (w *worker[T]) admitWaiters(p *proc[T]) (queued bool) {
 // the P is handed on only through runnext, which the runtime does not count.
 func (w *worker[T]) submitterGoesFirst(p *proc[T]) bool {
 	s := w.sched
-	if !p.workers.submitterWaits() {
-		w.wokeSubmitter = false
+	switch {
+	case w.woken.Len() == 0:
 		return false
-	}
-	if s.gate.line.Waiting() > 0 {
+	case s.gate.line.Waiting() > 0:
 		return p.workers.contended.Load()
+	case s.shared.any():
+		return false
 	}
 	here := p.load()
 	return here.len() <= s.procs.len() && s.gate.permits.lent.Load() > int64(here.len())+here.permits()
 }
 
-// A contention remembers whether a P has lately been lost for a time slice while
-// submitters were waiting. Only the proc's owner writes it.
+// searcherGoesFirst reports whether the worker should park, and leave the next task to the
+// searcher that was woken for it.
+//
+// A worker that runs those tasks itself finds the queue empty while their searchers are
+// still in the run queue, and wakes the caller, who wakes that worker again. The two then
+// keep the P through runnext for a time slice, and other callers wait as long. Once that
+// has been seen, each task that is not known to be short gets its own worker.
+func (w *worker[T]) searcherGoesFirst(at *procWorkers) bool {
+	return w.sched.shortTasks.Unknown() && at.overtaken.Load() && at.hasSearcher() &&
+		!at.contended.Load() && w.woken.Len() == 0
+}
+
+// A contention remembers whether a P has lately been lost for a time slice while work
+// was waiting. Only the proc's owner writes it.
 type contention struct {
-	lastBusyTick time.Duration // the time of the last tick, if several submitters waited then
+	lastBusyTick time.Duration // the time of the last tick, if work was waiting then
 	until        time.Duration
 }
 
 // update is called at each tick, and reports whether the P counts as contended.
-func (c *contention) update(now time.Duration, submitters int64) bool {
+func (c *contention) update(now time.Duration, busy bool) bool {
 	if c.lastBusyTick != 0 && now-c.lastBusyTick >= lostSlice {
 		c.until = now + contentionMemory
 	}
 	c.lastBusyTick = 0
-	if submitters > 1 {
+	if busy {
 		c.lastBusyTick = now
 	}
 	return now < c.until
 }
 
-// resume is the first call of a woken submitter, for which a worker may have parked at
-// the given P. It wakes a worker even if there is a searcher, because that one may be
-// far back in some run queue, while this one gets the P as soon as the submitter
-// blocks.
-func (s *scheduler[T]) resume(at *procWorkers) {
-	at.resuming.Add(-1)
-	here := s.procs.here()
-	here.refilling.set(true)
-	if s.workers.canWake() && s.waker.anyQueued() {
-		s.waker.wakeFor(here, 1)
-	}
+// workWaits reports whether a long gap after this tick would be lost time and not idle
+// time: several submitters are waiting, or a backlog holds tasks. The caller owns p.
+func (w *worker[T]) workWaits(p *proc[T]) bool {
+	s := w.sched
+	return s.gate.line.Waiting()+w.woken.Len() > 1 || s.backlog.places > 0 && (p.load().len() > 0 || s.shared.any())
+}
+
+// awaitSubmitters sleeps until the submitters that the worker has woken have run.
+func (w *worker[T]) awaitSubmitters() {
+	w.pause()
+	w.woken.Wait()
 }
 
 // turnIsOver reports, at a tick, whether the worker should let others have its P. A
 // turn is counted from the worker's first tick, which saves reading the clock whenever
 // it wakes. Where many searchers wait for the P the turn ends at that first tick, so
-// that they get through the run queue as quickly as a goroutine for each task would.
+// that they get through the run queue as quickly as a goroutine for each task would. On a
+// contended P it does not end, because each yield brings the next lost time slice nearer.
 func (w *worker[T]) turnIsOver(now time.Duration) bool {
+	if w.at.contended.Load() {
+		return false
+	}
 	if w.turnEnds == 0 {
 		w.turnEnds = now + turnLength
 		if w.sched.workers.enforcesSize || w.sched.settings.LockedThreads {
@@ -145,11 +183,6 @@ func (w *worker[T]) turnIsOver(now time.Duration) bool {
 	}
 	return now >= w.turnEnds || w.at.searchers() > enoughSearchers
 }
-
-// successorWaits reports whether a goroutine that is waiting for the worker's P will
-// run the queued tasks. One searcher does not count: it would wake this worker as its
-// successor, and the two would keep the P to themselves through the runnext slot.
-func (w *worker[T]) successorWaits() bool { return w.at.submitterWaits() || w.at.searchers() > 1 }
 
 // yieldIfDue lets the rest of the P's run queue go first, unless a caller of this has
 // done so within longTurnLength. It is for callers that do a pool's work themselves:
@@ -167,15 +200,20 @@ func (s *scheduler[T]) yieldIfDue() {
 	}
 }
 
-// yield puts the worker at the back of its P's run queue. Meanwhile it counts as a
-// searcher, or else every yield could cause another worker to be started.
+// yield puts the worker at the back of its P's run queue.
 func (w *worker[T]) yield() {
+	w.pause()
+	prim.YieldLocal(w.parker())
+	w.at = w.sched.procs.here()
+}
+
+// pause ends the turn of a worker that is about to let others have its P. Until it has
+// the P again it counts as a searcher, or else each pause could start another worker.
+func (w *worker[T]) pause() {
 	if w.searching == nil {
 		w.searching = w.at
 		w.at.startSearching()
 	}
 	w.at.lastWake.clear()
 	w.turnEnds = 0
-	prim.YieldLocal(w.parker())
-	w.at = w.sched.procs.here()
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAWorkerParksForTheSubmitterThatItAdmits(t *testing.T) {
+func TestAWorkerSleepsForTheSubmitterThatItAdmits(t *testing.T) {
 	for name, c := range map[string]struct {
 		size, running, waiters int
-		parks                  bool
+		sleeps                 bool
 	}{
-		"another task is running":  {size: 2, running: 2, waiters: 1, parks: true},
+		"another task is running":  {size: 2, running: 2, waiters: 1, sleeps: true},
 		"no other task is running": {size: 1, running: 1, waiters: 1},
 		"many tasks are queued":    {size: 8, running: 2, waiters: 1},
 		"more submitters wait":     {size: 2, running: 2, waiters: 2},
@@ -34,15 +34,15 @@ func TestAWorkerParksForTheSubmitterThatItAdmits(t *testing.T) {
 					s.block(request[int]{task: 7})
 				}
 				_, ok := w.next()
-				assert.Equal(s.t, c.parks, w.parking)
-				assert.Equal(s.t, c.parks, !ok)
+				assert.Equal(s.t, c.sleeps, w.wait == forSubmitters)
+				assert.Equal(s.t, c.sleeps, !ok)
 				assert.Equal(s.t, c.waiters-1, s.waiting())
 			})
 		})
 	}
 }
 
-func TestAWorkerParksForASubmitterOnceTheQueueIsLow(t *testing.T) {
+func TestAWorkerSleepsForASubmitterOnceTheQueueIsLow(t *testing.T) {
 	withPausedPool(t, 6, func(s pausedPool) {
 		s.settings.FixedInterval = maxInterval
 		s.submitMany(6)
@@ -59,7 +59,7 @@ func TestAWorkerParksForASubmitterOnceTheQueueIsLow(t *testing.T) {
 }
 
 func TestEverySubmitterGoesFirstAfterALostTimeSlice(t *testing.T) {
-	for gap, parks := range map[time.Duration]bool{lostSlice / 2: false, lostSlice: true} {
+	for gap, sleeps := range map[time.Duration]bool{lostSlice / 2: false, lostSlice: true} {
 		withGap := func(s pausedPool) {
 			s.settings.FixedInterval = 1
 			s.submitMany(1)
@@ -72,41 +72,128 @@ func TestEverySubmitterGoesFirstAfterALostTimeSlice(t *testing.T) {
 			time.Sleep(gap)
 			w.turnEnds = 0
 			w.next()
-			assert.Equal(s.t, parks, w.parking, "after %v", gap)
+			assert.Equal(s.t, sleeps, w.wait == forSubmitters, "after %v", gap)
 		}
 		withPausedPool(t, 1, withGap)
 	}
 }
 
 func TestASubmitterThatWasBlockedWakesFewerWorkers(t *testing.T) {
-	withPausedPool(t, 0, func(s pausedPool) {
-		s.submitMany(1)
-		at := s.procs.here()
-		at.resuming.Add(1)
-		s.resume(at)
+	withPausedPool(t, 2, func(s pausedPool) {
+		s.submitMany(2)
+		w := s.enter()
+		resume := s.block(request[int]{})
+		w.next()
+		resume()
+		s.resize(0)
 		s.submitMany(2 * maxPendingWakesWhenFull)
-		s.assertWorkers(maxPendingWakesWhenFull)
+		assert.EqualValues(s.t, maxPendingWakesWhenFull, w.at.searchers())
+
+		w.at.counts.Store(0)
+		s.submitMany(2 * maxPendingWakesWhenFull)
+		assert.EqualValues(s.t, 2*maxPendingWakesWhenFull, w.at.searchers(), "once there has been no searcher")
 	})
 }
 
-func TestASubmitterThatResumesWakesTheWorker(t *testing.T) {
+// goFind lets w look for its next task, and returns a channel that will have it.
+func goFind(w *worker[int]) <-chan int {
+	found := make(chan int, 1)
+	go func() {
+		task, _ := w.find()
+		found <- task
+	}()
+	synctest.Wait()
+	return found
+}
+
+func TestTheLastSubmitterToRunWakesTheWorker(t *testing.T) {
 	withPausedPool(t, 2, func(s pausedPool) {
+		s.settings.FixedInterval = maxInterval
 		s.submitMany(2)
 		s.enter()
 		w := s.enter()
-		s.block(request[int]{task: 7})
+		first, second := s.block(request[int]{task: 7}), s.block(request[int]{task: 8})
 		w.next()
-		var found atomic.Int64
-		go func() {
-			task, _ := w.find()
-			found.Store(int64(task))
-		}()
+		w.next()
+		found := goFind(w)
+		assert.True(s.t, w.at.hasSearcher(), "the queued task has no searcher")
+		second()
 		synctest.Wait()
-		require.Zero(s.t, found.Load(), "the worker did not wait for the submitter")
-		s.resume(s.procs.here())
-		synctest.Wait()
-		assert.EqualValues(s.t, 7, found.Load())
+		require.Empty(s.t, found, "the worker did not wait for both")
+		first()
+		assert.Equal(s.t, 8, <-found)
 	})
+}
+
+// If it parked, the submitter's next task would wake it ahead of other woken submitters.
+func TestAWorkerThatRunsDryWaitsForItsSubmittersAsASearcher(t *testing.T) {
+	withPausedPool(t, 1, func(s pausedPool) {
+		s.submitMany(1)
+		w := s.enter()
+		resume := s.block(request[int]{})
+		w.next()
+		_, ok := w.next()
+		require.False(s.t, ok)
+		found := goFind(w)
+		assert.Zero(s.t, w.at.numIdle())
+		require.NoError(s.t, s.trySubmit(7))
+		resume()
+		assert.Equal(s.t, 7, <-found)
+	})
+}
+
+func TestOvertakenSearchersGetTheirTasks(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(pausedPool)
+		parks  bool
+	}{
+		"tasks of unknown length": {func(pausedPool) {}, true},
+		"short tasks":             {func(s pausedPool) { s.withShortTasks() }, false},
+		"a contended P":           {func(s pausedPool) { s.procs.here().contended.set(true) }, false},
+		"the searchers have gone": {func(s pausedPool) { s.procs.here().counts.Store(0); s.workers.live.Store(0) }, false},
+	} {
+		withPausedPool(t, 0, func(s pausedPool) {
+			s.settings.FixedInterval = maxInterval
+			s.submitMany(2)
+			w := s.enter()
+			_, ok := w.next()
+			require.True(s.t, ok, "before any searcher was overtaken")
+			w.next()
+			found := goFind(w) // It parks, with the second task's searcher yet to run.
+			require.NoError(s.t, s.trySubmit(7))
+			require.Equal(s.t, 7, <-found)
+
+			c.change(s)
+			s.submitMany(1)
+			w.next()
+			assert.Equal(s.t, c.parks, w.wait == forTask, name)
+		})
+	}
+}
+
+func TestATurnDoesNotEndOnAContendedP(t *testing.T) {
+	withPausedPool(t, 0, func(s pausedPool) {
+		w := &worker[int]{sched: s.scheduler, at: s.procs.here(), turnEnds: 1}
+		require.True(s.t, w.turnIsOver(time.Second))
+		w.at.contended.set(true)
+		assert.False(s.t, w.turnIsOver(time.Second))
+	})
+}
+
+func TestALongGapIsLostTimeOnlyWhileWorkWaits(t *testing.T) {
+	for c, want := range map[struct{ waiters, backlog int }]bool{
+		{}: false, {waiters: 1}: false, {waiters: 2}: true, {backlog: 1}: true,
+	} {
+		withPausedPool(t, 2, func(s pausedPool) {
+			s.submitMany(2)
+			w := s.enter()
+			for range c.waiters {
+				s.block(request[int]{})
+			}
+			s.backlog.places = int64(c.backlog)
+			assert.Equal(s.t, want, w.workWaits(s.procs.scan()[0]), "%+v", c)
+		})
+	}
 }
 
 // tickAfter plays a task of the given length, after which the worker ticks. It
@@ -137,7 +224,7 @@ func TestAWorkerParksWhereManySearchersWait(t *testing.T) {
 			s.submitMany(searchers + 1)
 			w := s.enter()
 			w.next()
-			assert.Equal(s.t, parks, w.parking, "%d searchers", searchers)
+			assert.Equal(s.t, parks, w.wait == forTask, "%d searchers", searchers)
 		})
 	}
 }
@@ -152,7 +239,7 @@ func TestATickIsFollowedByAVisitThoughTheWorkerParks(t *testing.T) {
 		s.enqueueShared(injected)
 		w.next()
 		w.next()
-		require.True(s.t, w.parking)
+		require.Equal(s.t, forTask, w.wait)
 		task, _ := (&worker[int]{sched: s.scheduler, searching: s.procs.here()}).find()
 		assert.Equal(s.t, injected, task)
 	})

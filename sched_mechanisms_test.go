@@ -73,11 +73,12 @@ func (s pausedPool) run(w *worker[int], n int, each time.Duration) {
 	}
 }
 
-// block puts r in line.
-func (s pausedPool) block(r request[int]) {
+// block puts r in line, and returns a function that plays its caller once it is served.
+func (s pausedPool) block(r request[int]) (resume func()) {
 	_, w, err := s.gate.admit(1, r, true)
 	require.NoError(s.t, err)
 	require.NotNil(s.t, w)
+	return func() { require.NoError(s.t, s.gate.await(r.ctx, w)) }
 }
 
 func (s pausedPool) assertWorkers(want int) {

@@ -22,13 +22,12 @@ type procWorkers struct {
 	needsRecheck lazyBool   // shortTasks may have expired; written by submitters
 	lastWake     successorWake
 
-	// resuming counts the submitters that were admitted here, have been woken, and have yet
-	// to run. A worker adds each, and it subtracts itself; see sched_handoff.go.
-	resuming prim.Int64
-
 	reliesOn prim.Pointer[procWorkers] // set and cleared by submitters; see waker.wakeFirst
 
-	refilling lazyBool // a submitter has resumed here since there last was no searcher; written by submitters
+	// Workers set these, and a submitter that finds no searcher clears them.
+	refilling lazyBool // a blocked submitter has been admitted here
+	overtaken lazyBool // a worker has run out of tasks while searchers were waiting to run
+
 	contended lazyBool // busy goroutines share the P; written at its ticks
 
 	mu    prim.Mutex
@@ -46,8 +45,6 @@ func (p *procWorkers) searchers() uint32 { return uint32(p.counts.Load()) }
 func (p *procWorkers) numIdle() int      { return int(p.counts.Load() / oneIdle) }
 func (p *procWorkers) startSearching()   { p.counts.Add(oneSearcher) }
 func (p *procWorkers) stopSearching()    { p.counts.Add(-oneSearcher) }
-
-func (p *procWorkers) submitterWaits() bool { return p.resuming.Load() > 0 }
 
 // hasSearcher reports whether there is a searcher here.
 func (p *procWorkers) hasSearcher() bool { return p.searchers() > 0 }

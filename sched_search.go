@@ -5,25 +5,25 @@ import "github.com/forage/forage/internal/prim"
 // find returns the worker's next task, parking for as long as there is none. It
 // reports false once the worker has retired.
 func (w *worker[T]) find() (task T, ok bool) {
-	s := w.sched
 	w.ended = 0
+	if w.wait == forSubmitters {
+		w.awaitSubmitters()
+	}
+	if take(&w.wait) == forTask && !w.park(false) {
+		return task, false
+	}
 	for busyTries := 0; ; {
-		if !take(&w.parking) {
-			task, n, busy := w.search()
-			if n > 0 {
-				w.found(n > 1)
-				return task, true
-			}
-			if busy {
-				busyTries++
-				w.awaitThief(busyTries)
-				continue
-			}
-		}
-		s.checkDrained()
-		if take(&w.wokeSubmitter) && w.at.resuming.Load() > 1 && s.gate.line.Waiting() == 0 && !w.at.contended.Load() {
-			w.yield() // If it parked, the last submitter woken would wake it ahead of the others.
-		} else if !w.park() {
+		task, n, busy := w.search()
+		switch {
+		case n > 0:
+			w.found(n > 1)
+			return task, true
+		case busy:
+			busyTries++
+			w.awaitThief(busyTries)
+		case w.woken.Len() > 0:
+			w.awaitSubmitters()
+		case !w.park(true):
 			return task, false
 		}
 	}
@@ -132,14 +132,18 @@ func (w *worker[T]) parker() *prim.Parker {
 }
 
 // park sleeps until the worker is made a searcher, or reports false if it is to exit.
-func (w *worker[T]) park() bool {
+// ranDry says that it has just found no task.
+func (w *worker[T]) park(ranDry bool) bool {
 	s := w.sched
+	s.checkDrained()
 	parker := w.parker()
 	w.at.lastWake.clear()
 	w.turnEnds = 0
 	stay := s.workers.addIdle(w.idle, w.at, take(&w.searching))
-	if !w.at.submitterWaits() { // Otherwise that submitter will do it.
+	if !w.at.hasSearcher() {
 		s.waker.recheckAt(w.at) // This may well wake w itself.
+	} else if ranDry {
+		w.at.overtaken.set(true)
 	}
 	if stay {
 		parker.Park()

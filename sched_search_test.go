@@ -59,7 +59,7 @@ func TestAWorkerThatParksForgetsItsTurnAndItsSuccessor(t *testing.T) {
 		w.next()
 		w.turnEnds = 1
 		w.at.lastWake.record(0)
-		go w.park()
+		go w.park(true)
 		synctest.Wait()
 		s.close()
 		synctest.Wait()
@@ -85,23 +85,6 @@ func TestATickThatQueuesASubmittersTaskLeavesASearcher(t *testing.T) {
 		task, _ := w.next()
 		require.Equal(s.t, injected, task)
 		assert.True(s.t, w.at.hasSearcher())
-	})
-}
-
-func TestTheHandOffEndsOnceTheSubmitterHasRun(t *testing.T) {
-	withPausedPool(t, 2, func(s pausedPool) {
-		s.submitMany(1)
-		w := s.enter()
-		s.takePermit() // With a second permit lent, the pool could start another worker.
-		w.wokeSubmitter = true
-		w.at.resuming.Add(1)
-		s.procs.count(1)
-		s.resume(w.at)
-		assert.False(s.t, w.at.hasSearcher(), "a worker was woken for no task")
-		w.next()
-		assert.False(s.t, w.wokeSubmitter, "the worker would stay on its slow path")
-		s.submitMany(1)
-		assert.False(s.t, w.at.refilling.Load(), "later submitters would wake too few workers")
 	})
 }
 

@@ -63,6 +63,7 @@ func (k *waker[T]) knownShort(at *procWorkers) bool {
 func (k *waker[T]) tasksQueued(at *procWorkers, n int) {
 	if !at.hasSearcher() && k.wakeFirst(at) {
 		at.refilling.set(false)
+		at.overtaken.set(false)
 		at.needsRecheck.set(true)
 		n--
 	}

@@ -5,6 +5,7 @@ import (
 	"runtime/pprof"
 	"time"
 
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/timing"
 )
@@ -16,9 +17,9 @@ type worker[T any] struct {
 	searching *procWorkers // where it is counted as a searcher, or nil
 	at        *procWorkers // the P from which it last looked for a task
 
-	turnEnds      time.Duration // when it must let others have the P; 0 until its first tick
-	wokeSubmitter bool          // a submitter that it has admitted may not have run yet
-	parking       bool          // it is to park before it looks for a task again
+	turnEnds time.Duration  // when it must let others have the P; 0 until its first tick
+	woken    *handoff.Woken // made when it first admits a submitter
+	wait     workerWait     // what it is to wait for before it looks for a task again
 
 	timer   timing.Timer
 	wrapped *wrappedTask  // the running task, if it is wrapped
@@ -74,8 +75,8 @@ func (w *worker[T]) next() (task T, ok bool) {
 	if p.left <= 0 {
 		return w.tick(p)
 	}
-	if w.wokeSubmitter || s.gate.wanted.Load() {
-		return w.nextWhenFull(p)
+	if w.woken.Len() > 0 || s.gate.wanted.Load() || w.searcherGoesFirst(&p.workers) {
+		return w.nextOrGiveWay(p)
 	}
 	task, ok = p.pop(true, false)
 	p.unpin()
@@ -96,7 +97,7 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	now := s.clock.Now()
 	length := p.classify(now)
 	p.endInterval(now)
-	p.workers.contended.set(p.contention.update(now, s.gate.line.Waiting()+p.workers.resuming.Load()))
+	p.workers.contended.set(p.contention.update(now, w.workWaits(p)))
 	p.unpin()
 
 	switch length {
@@ -107,8 +108,7 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	}
 	queued := (s.gate.wanted.Load() || s.gate.starving(now)) && w.admitWaiters(p)
 	over := w.turnIsOver(now)
-	if w.submitterGoesFirst(p) || over && w.successorWaits() {
-		w.parking = true
+	if w.wait = w.chooseWait(p, over); w.wait != forNothing {
 		return task, false
 	}
 	if over && s.waker.anyQueued() {

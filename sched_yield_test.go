@@ -3,7 +3,6 @@
 package forage
 
 import (
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,44 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/reuse"
 )
-
-// No submitter resumes here, so only a worker that yields instead of parking finds the task.
-func TestAWorkerGoesBehindSeveralWokenSubmitters(t *testing.T) {
-	type state struct {
-		resuming           int64
-		blocked, contended bool
-		wokeNone           bool
-	}
-	for c, yields := range map[state]bool{
-		{resuming: 2}:                  true,
-		{resuming: 1}:                  false,
-		{resuming: 2, blocked: true}:   false,
-		{resuming: 2, contended: true}: false,
-		{resuming: 2, wokeNone: true}:  false,
-	} {
-		withPausedPool(t, 2, func(s pausedPool) {
-			s.submitMany(2)
-			w := s.enter()
-			if c.blocked {
-				s.block(request[int]{})
-			}
-			at := w.at
-			at.resuming.Store(c.resuming)
-			at.contended.set(c.contended)
-			w.parking, w.wokeSubmitter = true, !c.wokeNone
-			var found atomic.Bool
-			go func() {
-				_, ok := w.find()
-				found.Store(ok)
-			}()
-			synctest.Wait()
-			assert.Equal(s.t, yields, found.Load(), "%+v", c)
-			s.resume(at)
-		})
-	}
-}
 
 func TestTheCallerOfForYieldsOnceATurn(t *testing.T) {
 	oneP(t)
@@ -82,24 +46,21 @@ func TestForOfOnePartAllocatesNoLoop(t *testing.T) {
 
 func TestOnlyAPlainSubmitterIsHandedTheP(t *testing.T) {
 	for name, c := range map[string]struct {
-		kind          waiterKind
-		locked, parks bool
-		backlog       int64
+		kind           waiterKind
+		locked, sleeps bool
 	}{
-		"a submitter":    {parks: true},
+		"a submitter":    {sleeps: true},
 		"a caller of Do": {kind: inlineCall},
 		"locked threads": {locked: true},
-		"a backlog":      {backlog: 1},
 	} {
 		withPausedPool(t, 2, func(s pausedPool) {
 			s.settings.LockedThreads = c.locked
 			s.withShortTasks().submitMany(2)
 			s.enter()
 			w := s.enter()
-			s.backlog.places = c.backlog
 			s.block(request[int]{kind: c.kind})
 			w.next()
-			assert.Equal(s.t, c.parks, w.parking, name)
+			assert.Equal(s.t, c.sleeps, w.wait == forSubmitters, name)
 		})
 	}
 }
@@ -122,19 +83,19 @@ func TestAWorkerThatQueuesASubmittersTaskLeavesASearcher(t *testing.T) {
 	}
 }
 
-func TestContentionNeedsSeveralSubmittersAndIsForgotten(t *testing.T) {
+func TestContentionNeedsWaitingWorkAndIsForgotten(t *testing.T) {
 	var c contention
 	now := time.Second
-	tickAfter := func(gap time.Duration, submitters int64) bool {
+	tickAfter := func(gap time.Duration, busy bool) bool {
 		now += gap
-		return c.update(now, submitters)
+		return c.update(now, busy)
 	}
-	assert.False(t, tickAfter(0, 2), "at the first tick")
-	assert.False(t, tickAfter(lostSlice-1, 1))
-	assert.False(t, tickAfter(lostSlice, 2), "after a tick with one submitter")
-	assert.True(t, tickAfter(lostSlice, 0))
-	assert.True(t, tickAfter(contentionMemory-1, 0))
-	assert.False(t, tickAfter(1, 0))
+	assert.False(t, tickAfter(0, true), "at the first tick")
+	assert.False(t, tickAfter(lostSlice-1, false))
+	assert.False(t, tickAfter(lostSlice, true), "after a tick at which nothing waited")
+	assert.True(t, tickAfter(lostSlice, false))
+	assert.True(t, tickAfter(contentionMemory-1, false))
+	assert.False(t, tickAfter(1, false))
 }
 
 func TestAWorkerThatCannotBeReplacedHasALongerTurn(t *testing.T) {
@@ -152,19 +113,23 @@ func TestAWorkerThatCannotBeReplacedHasALongerTurn(t *testing.T) {
 }
 
 func TestAWorkerParksAfterItsTurnOnlyIfAnotherWillTakeOver(t *testing.T) {
-	for c, parks := range map[struct{ searchers, resuming int }]bool{
-		{searchers: 1}: false, {searchers: 2}: true, {searchers: 1, resuming: 1}: true,
+	for c, want := range map[struct{ searchers, woken int }]workerWait{
+		{searchers: 1}: forNothing, {searchers: 2}: forTask,
+		{searchers: 1, woken: 1}: forSubmitters, {searchers: 2, woken: 1}: forTask,
 	} {
 		withPausedPool(t, 0, func(s pausedPool) {
 			s.settings.FixedInterval = 1
 			s.withShortTasks().submitMany(10)
 			w := s.enter()
 			w.at.counts.Store(int64(c.searchers))
-			w.at.resuming.Store(int64(c.resuming))
+			w.woken = new(handoff.Woken)
+			for range c.woken {
+				w.woken.Add()
+			}
 			w.turnEnds = 1
 			time.Sleep(turnLength)
 			w.next()
-			assert.Equal(s.t, parks, w.parking, "%+v", c)
+			assert.Equal(s.t, want, w.wait, "%+v", c)
 		})
 	}
 }

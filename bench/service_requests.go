@@ -25,6 +25,8 @@ var requestBouts = []bout{
 	requestBout("group-busy", "the same, but they never pause", limitedGroups(carryOn)),
 	{name: "group-tail", about: "4 callers run groups of 64 empty tasks", rounds: 7, figure: "p90 by time waited",
 		count: "longest in µs", worst: true, duels: []duel{onGroups.duel(emptyGroups)}},
+	{name: "pair-tail", about: "4 callers each wait for 2 tasks of 10 µs", rounds: 7, figure: "p90 by time waited",
+		count: "longest in µs", worst: true, duels: []duel{onPools.duel(pairsOfCallers)}},
 	{name: "full-beside-busy", about: "4 callers each wait for 500 tasks of 1 µs on a pool of 8, beside 2 goroutines that never pause",
 		rounds: 7, figure: "a request", duels: []duel{onPools.duel(fullBesideBusy)}},
 }
@@ -66,30 +68,39 @@ func limitedGroups(pause func()) duel {
 	})
 }
 
-// fullBesideBusy runs for 200 ms, so that a turn holds many of the runtime's time slices.
-func fullBesideBusy(open opener, scale float64) score {
-	const callers, tasks, slots, length = 4, 500, 8, 200 * time.Millisecond
+// fourCallers has each of four callers start some tasks on one pool and wait for them,
+// again and again for the given number of turns. It returns the time of each request.
+func fourCallers(open opener, slots, tasks int, each time.Duration, turns float64) []float64 {
 	var (
-		done     [callers]sync.WaitGroup
-		byCaller [callers][]float64
+		done     [4]sync.WaitGroup
+		byCaller [4][]float64
 	)
-	steps := work.StepsIn(time.Microsecond)
+	steps := work.StepsIn(each)
 	p := open(slots, func(c int) { work.Compute(steps); done[c].Done() })
 	defer p.release()
 	defer p.wait()
-	defer startNeighbours(2, 100*time.Microsecond, carryOn)()
-	together(callers, func(c int) {
-		n := shrunk(tasks, scale)
-		byCaller[c] = repeatFor(scale*float64(length)/float64(requestsTime), func() {
-			done[c].Add(n)
-			for range n {
+	together(len(done), func(c int) {
+		byCaller[c] = repeatFor(turns, func() {
+			done[c].Add(tasks)
+			for range tasks {
 				p.start(c)
 			}
 			done[c].Wait()
 		})
 	})
-	nanos := slices.Concat(byCaller[:]...)
+	return slices.Concat(byCaller[:]...)
+}
+
+// fullBesideBusy runs for four turns, so as to hold many of the runtime's time slices.
+func fullBesideBusy(open opener, scale float64) score {
+	defer startNeighbours(2, 100*time.Microsecond, carryOn)()
+	nanos := fourCallers(open, 8, shrunk(500, scale), time.Microsecond, 4*scale)
 	return score{Nanos: sumOf(nanos) / float64(len(nanos))}
+}
+
+func pairsOfCallers(open opener, scale float64) score {
+	nanos := fourCallers(open, wide, 2, 10*time.Microsecond, 2*scale)
+	return score{weightedTail(nanos), slices.Max(nanos) / 1e3}
 }
 
 func emptyGroups(open opener, scale float64) score {

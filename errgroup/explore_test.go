@@ -257,9 +257,23 @@ func TestExploreOverwriteAfterWait(t *testing.T) {
 			s.Group = Group{}
 		})
 	})
+	t.Run("with a caller that could give up", func(t *testing.T) {
+		check(t, 1, func(s *scene) {
+			held := explore.NewLatch(1)
+			ctx, _ := explore.WithCancel()
+			explore.Calmly(func() {
+				s.Go(s.task(func() error { held.Wait(); return nil }))
+				prim.Go(func() { explore.Assert(s.GoContext(ctx, s.task(nil)) == nil, "GoContext failed") })
+				explore.Settle()
+			})
+			held.Arrive()
+			s.wait(2, nil)
+			s.Group = Group{}
+		})
+	})
 }
 
-// A worker parks for the caller that it has admitted, and the other worker may take
+// A worker sleeps for the caller that it has admitted, and the other worker may take
 // that caller's task and end the group meanwhile.
 func TestExploreHandOff(t *testing.T) {
 	check(t, 2, func(s *scene) {

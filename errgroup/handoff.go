@@ -1,64 +1,62 @@
 package errgroup
 
-// Letting a blocked caller run first
-//
-// A caller that a worker has admitted waits in the runnext slot of that worker's P,
-// from which another P may take it only after some 55 µs. If the worker went on to
-// a task, the next one to end would find no call in line, and its P would idle. So
-// the worker parks instead, with the caller's task in the queue for whoever comes
-// first. The caller wakes it, and is back in line by the time that it runs.
-//
-// A worker parks only while the caller that it admitted has not run, and every
-// admitted caller wakes one. So none stays parked.
+import (
+	"github.com/forage/forage/internal/handoff"
+	"github.com/forage/forage/internal/prim"
+)
 
-// The methods below need g.mu, except resume.
+// A worker that has admitted a blocked caller may let it run first, so that the next
+// task to end finds a call in line; package handoff has the reasons. Meanwhile the
+// caller's task is in the queue for whoever comes first, and the worker is searching.
+
+var spareWoken prim.Cache[handoff.Woken]
+
+// addWoken counts a caller that w is about to wake. It returns nil if w is nil.
+func (w *worker) addWoken() *handoff.Woken {
+	if w == nil {
+		return nil
+	}
+	if w.woken == nil {
+		w.woken = spareWoken.Get()
+		if w.woken == nil || w.woken.Len() > 0 { // Its last worker's callers may have yet to run.
+			w.woken = new(handoff.Woken)
+		}
+	}
+	w.woken.Add()
+	return w.woken
+}
+
+// exit is the last call of a worker.
+func (w *worker) exit() {
+	if w.woken != nil {
+		spareWoken.Put(w.woken)
+	}
+}
+
+// The methods below need g.mu.
 
 // searching reports whether a worker that holds no task is bound to look for one.
 func (g *Group) searching() bool { return g.limiter != nil && g.limiter.searching > 0 }
 
-// callerGoesFirst reports whether the caller of the given admission waits for the
-// worker's P, and should have it now. It should once no call is in line, if the queue is
-// nearly empty while other tasks run, or if callers are piling up in the run queue.
-func (g *Group) callerGoesFirst(admission uint64) bool {
-	lim := g.limiter
-	if lim == nil || lim.admitted != admission || lim.resumed == admission || !lim.blocked.Empty() {
+// callersGoFirst reports whether callers that w has woken wait for its P, and should
+// have it now. They should once no call is in line, if the queue is nearly empty while
+// other tasks run, or if they are piling up in the run queue.
+func (g *Group) callersGoFirst(w *worker) bool {
+	woken := w.woken.Len()
+	if woken == 0 || !g.limiter.blocked.Empty() {
 		return false
 	}
 	if !g.queued() {
-		return lim.resuming > 1
+		return woken > 1
 	}
 	return g.few() && g.active > int32(g.starting)+g.firstLen()
 }
 
-// parkForCaller unlocks g.mu until an admitted caller has run. If there are several,
-// the worker goes behind them all, or the last one woken would wake it first.
-func (g *Group) parkForCaller() {
-	lim := g.limiter
-	lim.searching++
-	if lim.resuming > 1 {
-		g.mu.Unlock()
-		yield()
-	} else {
-		s := newWaiter(nil)
-		lim.idle.Push(s)
-		g.mu.Unlock()
-		_ = await(s)
-	}
+// awaitCallers unlocks g.mu until the callers that w has woken have run.
+func (g *Group) awaitCallers(w *worker) {
+	g.limiter.searching++
+	g.mu.Unlock()
+	w.woken.Wait()
 	g.mu.Lock()
-	lim.searching--
-}
-
-// resume is the first call of a blocked caller that has been admitted. It wakes the
-// worker that parked for it, if one did.
-func (g *Group) resume(admission uint64) {
-	g.mu.Lock()
-	if g.limiter.admitted == admission {
-		g.limiter.resumed = admission
-	}
-	g.limiter.resuming--
-	worker := g.limiter.idle.Pop()
-	g.unlock()
-	if worker != nil {
-		worker.Value.Unpark()
-	}
+	g.limiter.searching--
 }

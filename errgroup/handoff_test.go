@@ -3,8 +3,7 @@
 package errgroup
 
 import (
-	"math"
-	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -45,12 +44,12 @@ func (g *fullGroup) endTask() {
 // resumeCallers lets every caller run. All must have been admitted.
 func (g *fullGroup) resumeCallers() {
 	for _, s := range g.callers {
-		g.resume(s.Value.admission)
+		s.Value.woken.Done()
 		synctest.Wait()
 	}
 }
 
-func TestAWorkerParksForTheCallerThatItAdmits(t *testing.T) {
+func TestAWorkerSleepsForTheCallerThatItAdmits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(2, 1)
 		g.endTask()
@@ -62,70 +61,65 @@ func TestAWorkerParksForTheCallerThatItAdmits(t *testing.T) {
 	})
 }
 
-func TestAWorkerDoesNotParkWhereNobodyCanRunOut(t *testing.T) {
-	for name, c := range map[string]struct{ limit, callers int }{
-		"no other task is running": {1, 1},
-		"more callers are blocked": {1, 3},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			g := newFullGroup(c.limit, c.callers)
-			g.endTask()
-			assert.EqualValues(t, c.callers, g.ran.Load(), name)
-			assert.Zero(t, g.limiter.searching, name)
-			g.resumeCallers()
-			assert.False(t, g.busy(), name)
-		})
-	}
-}
-
-func TestWhenTheCallerGoesFirst(t *testing.T) {
-	type state struct {
-		running, starting, queued, blocked, resuming int32
-		superseded, resumed                          bool
-	}
-	for s, want := range map[state]bool{
-		{running: 1, queued: 1, resuming: 1}:                   true,
-		{running: 1, queued: lowWater, resuming: 1}:            true,
-		{running: 1, queued: lowWater + 1, resuming: 1}:        false,
-		{running: 1, queued: segmentTasks + 1, resuming: 1}:    false,
-		{queued: 1, resuming: 1}:                               false,
-		{starting: 1, queued: 1, resuming: 1}:                  false,
-		{running: 1, queued: 1, resuming: 1, blocked: 1}:       false,
-		{running: 1, queued: 1, resuming: 1, superseded: true}: false,
-		{running: 1, queued: 1, resumed: true}:                 false,
-		{running: 1, resuming: 1}:                              false,
-		{running: 1, resuming: 2}:                              true,
-	} {
-		g := newFullGroup(int(s.running+s.starting+s.queued), int(s.blocked))
-		g.starting, g.limiter.resuming, g.limiter.admitted = uint8(s.starting), s.resuming, 1
-		for range s.queued {
-			g.push(task{})
-		}
-		if s.superseded {
-			g.limiter.admitted++
-		}
-		if s.resumed {
-			g.limiter.resuming++
-			g.resume(1)
-		}
-		assert.Equal(t, want, g.callerGoesFirst(1), "%+v", s)
-	}
-}
-
-// If the worker parked here, it would wait for a caller, and none runs.
-func TestAWorkerYieldsInsteadOfParkingForSeveralCallers(t *testing.T) {
+func TestAWorkerDoesNotSleepWhereNobodyCanRunOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newFullGroup(3, 2)
+		g := newFullGroup(1, 1)
 		g.endTask()
-		g.endTask()
-		assert.EqualValues(t, 2, g.ran.Load())
-		g.resumeCallers()
-		g.endTask()
+		assert.EqualValues(t, 1, g.ran.Load())
 		assert.False(t, g.busy())
 	})
 }
 
-func TestANewTaskIsLeftForAParkedWorker(t *testing.T) {
+func TestWhenTheCallersGoFirst(t *testing.T) {
+	type state struct{ running, starting, queued, blocked, woken int32 }
+	for s, want := range map[state]bool{
+		{running: 1, queued: 1, woken: 1}:                true,
+		{running: 1, queued: lowWater, woken: 1}:         true,
+		{running: 1, queued: lowWater + 1, woken: 1}:     false,
+		{running: 1, queued: segmentTasks + 1, woken: 1}: false,
+		{queued: 1, woken: 1}:                            false,
+		{starting: 1, queued: 1, woken: 1}:               false,
+		{running: 1, queued: 1, woken: 1, blocked: 1}:    false,
+		{running: 1, queued: 1}:                          false,
+		{running: 1, woken: 1}:                           false,
+		{running: 1, woken: 2}:                           true,
+	} {
+		g := newFullGroup(int(s.running+s.starting+s.queued), int(s.blocked))
+		g.starting = uint8(s.starting)
+		for range s.queued {
+			g.push(task{})
+		}
+		var w worker
+		for range s.woken {
+			w.addWoken()
+		}
+		assert.Equal(t, want, g.callersGoFirst(&w), "%+v", s)
+	}
+}
+
+func TestAWorkerAdmitsEveryCallerAndThenSleepsUntilAllHaveRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newFullGroup(1, 3)
+		g.endTask()
+		assert.EqualValues(t, 3, g.ran.Load())
+		for _, s := range slices.Backward(g.callers) {
+			require.True(t, g.searching())
+			s.Value.woken.Done()
+			synctest.Wait()
+		}
+		assert.False(t, g.busy())
+	})
+}
+
+// Its next user would be woken by a caller that it had not admitted.
+func TestAWokenIsNotReusedBeforeItsCallersHaveRun(t *testing.T) {
+	var w worker
+	woken := w.addWoken()
+	w.exit()
+	assert.NotSame(t, woken, new(worker).addWoken())
+}
+
+func TestANewTaskIsLeftForASleepingWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(2, 1)
 		g.endTask()
@@ -140,20 +134,6 @@ func TestANewTaskIsLeftForAParkedWorker(t *testing.T) {
 	})
 }
 
-// A worker that has admitted nobody has the number 0. If the count wrapped to that,
-// two workers would park for one caller, and Wait would never return.
-func TestNoWorkerStaysParkedAfterFourBillionAdmissions(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := newFullGroup(3, 1)
-		g.limiter.admitted, g.limiter.resumed = math.MaxUint32, math.MaxUint32
-		g.endTask()
-		g.endTask()
-		g.resumeCallers()
-		g.endTask()
-		assert.NoError(t, g.Wait())
-	})
-}
-
 func TestTheSecondTaskGetsAGoroutineEvenIfShort(t *testing.T) {
 	withStartingWorkers(t, func(t *testing.T, g *Group, f func() error) {
 		shortTasksOf(f).Renew(clock.Now())
@@ -164,43 +144,10 @@ func TestTheSecondTaskGetsAGoroutineEvenIfShort(t *testing.T) {
 	})
 }
 
-// If the earlier caller hid that the later one has run, a worker would park for nobody.
-func TestCallersMayResumeInAnyOrder(t *testing.T) {
-	g := newFullGroup(2, 0)
-	g.push(task{})
-	g.limiter.admitted, g.limiter.resuming = 2, 2
-	g.resume(2)
-	g.resume(1)
-	assert.False(t, g.callerGoesFirst(2))
-}
-
 // Either has yet to take the group's lock, so Wait must not return.
-func TestAGroupIsBusyUntilParkedWorkersAndAdmittedCallersHaveRun(t *testing.T) {
+func TestAGroupIsBusyUntilSleepingWorkersAndCancellableCallersHaveRun(t *testing.T) {
 	assert.True(t, (&Group{limiter: &limiter{searching: 1}}).busy())
 	assert.True(t, (&Group{limiter: &limiter{resuming: 1}}).busy())
-}
-
-// Under -race the runtime shuffles its run queues, so the majority decides.
-func TestAWorkerLetsSeveralCallersRunFirst(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	synctest.Test(t, func(t *testing.T) {
-		g := newFullGroup(2, 0)
-		g.limiter.resuming = 2
-		const tries = 100
-		yielded := 0
-		for range tries {
-			var ran atomic.Bool
-			go ran.Store(true)
-			g.mu.Lock()
-			g.parkForCaller()
-			g.mu.Unlock()
-			if ran.Load() {
-				yielded++
-			}
-			synctest.Wait()
-		}
-		assert.Greater(t, yielded, tries/2)
-	})
 }
 
 func TestAWorkerExitsAfterItsTurnIfEnoughOthersAreStarting(t *testing.T) {
@@ -215,8 +162,8 @@ func TestAWorkerExitsAfterItsTurnIfEnoughOthersAreStarting(t *testing.T) {
 	}
 }
 
-// Otherwise the time for which it was parked would be taken for a slow task's.
-func TestParkingEndsAWorkersTurn(t *testing.T) {
+// Otherwise the time for which it slept would be taken for a slow task's.
+func TestSleepingEndsAWorkersTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(2, 1)
 		var w worker

@@ -18,12 +18,9 @@ type limiter struct {
 	blocked waitList     // calls to Go that found the group full
 	pool    *forage.Pool // nil if the group runs its own workers
 
-	// A worker may park so that a caller whom it has admitted runs first; see handoff.go.
-	idle      waitList // workers that are parked
-	searching int32    // workers that are parked, or woken and not yet back at the queue
-	resuming  int32    // callers that have been admitted, and have not run yet
-	admitted  uint64   // numbers the admissions from 1, and must never wrap
-	resumed   uint64   // the last admission, once its caller has run
+	// These have yet to take the lock, so Wait must not return.
+	searching int32 // workers that are letting callers go first; see handoff.go
+	resuming  int32 // callers of GoContext whose tasks have been queued for them
 }
 
 // SetLimit allows at most n unfinished tasks at once. Zero admits none, and a
@@ -44,7 +41,7 @@ func (g *Group) SetLimit(n int) {
 		panic(fmt.Errorf("errgroup: modify limit while %v goroutines in the group are still active", active))
 	}
 	lim.limit = n
-	g.admitBlocked()
+	g.admitBlocked(nil)
 	g.startWorkersAndUnlock()
 }
 
@@ -70,14 +67,15 @@ func (g *Group) unlockAndBlock(done <-chan struct{}, f func() error, pooled bool
 	v.task, v.done, v.slotOnly = task{f, prim.CurrentLabels()}, done, pooled || ownGoroutines
 	g.limiter.blocked.Push(s)
 	g.mu.Unlock()
-	if !v.ParkUntil(done) {
-		g.withdraw(s)
+	v.ParkUntil(done)
+	if done != nil {
+		g.leaveLine(s)
 	}
 	admitted := v.admitted
-	switch {
-	case admitted && !v.slotOnly:
-		g.resume(v.admission)
-	case admitted && !pooled:
+	if v.woken != nil {
+		v.woken.Done()
+	}
+	if admitted && v.slotOnly && !pooled {
 		g.startOwn(f)
 	}
 	if done == nil {
@@ -86,26 +84,29 @@ func (g *Group) unlockAndBlock(done <-chan struct{}, f func() error, pooled bool
 	return admitted
 }
 
-// withdraw takes s out of line, unless admitBlocked has. It does not need g.mu.
-func (g *Group) withdraw(s *waiter) {
+// leaveLine ends the wait of a caller that could give up, whether it has been admitted
+// or not. It does not need g.mu.
+func (g *Group) leaveLine(s *waiter) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	if s.Listed() {
 		g.limiter.blocked.Remove(s)
+	} else if s.Value.admitted && !s.Value.slotOnly {
+		g.limiter.resuming--
 	}
+	g.unlock()
 }
 
-// release frees the slot of a finished task, and reports whether it went to a
-// blocked call. If so, the caller must restore the Searcher invariant.
-func (g *Group) release() (handedOver bool) {
+// release frees the slot of a task that w has finished, and reports whether it went to a
+// blocked call. If so, the caller must restore the Searcher invariant. w may be nil.
+func (g *Group) release(w *worker) (handedOver bool) {
 	g.active--
-	return g.limiter != nil && g.admitBlocked()
+	return g.limiter != nil && g.admitBlocked(w)
 }
 
 // admitBlocked restores the handover invariant, and reports whether it has queued a
 // task. It does that on the caller's behalf, so that the slot is not idle while that
 // goroutine waits for a CPU. It drops the calls whose contexts are done.
-func (g *Group) admitBlocked() (queued bool) {
+func (g *Group) admitBlocked(w *worker) (queued bool) {
 	lim := g.limiter
 	for !lim.blocked.Empty() && !g.full() {
 		s := &lim.blocked.Pop().Value
@@ -116,9 +117,10 @@ func (g *Group) admitBlocked() (queued bool) {
 		s.admitted = true
 		if !s.slotOnly {
 			g.push(s.task)
-			lim.admitted++
-			lim.resuming++
-			s.admission, queued = lim.admitted, true
+			s.woken, queued = w.addWoken(), true
+			if s.done != nil {
+				lim.resuming++
+			}
 		}
 		s.Unpark()
 	}

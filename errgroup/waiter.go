@@ -1,6 +1,7 @@
 package errgroup
 
 import (
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/ring"
 )
@@ -23,18 +24,13 @@ type waitState struct {
 	slotOnly bool            // it will start its task itself, or submit it to a pool
 
 	// Whoever gives it a slot sets these.
-	admitted  bool
-	admission uint64 // the value of limiter.admitted, unless slotOnly is set
+	admitted bool
+	woken    *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
 }
 
 // cancelled reports whether done is closed, in which case the waiter wakes by itself.
 func (s *waitState) cancelled() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
+	return prim.IsDone(s.done)
 }
 
 var spareWaiters prim.Cache[waiter]
@@ -61,6 +57,6 @@ func await(s *waiter) (reply error) {
 
 // recycle gives back a waiter that cannot give up, and has no wake-up pending.
 func recycle(s *waiter) {
-	s.Value.reply, s.Value.task, s.Value.admitted = nil, task{}, false
+	s.Value.reply, s.Value.task, s.Value.admitted, s.Value.woken = nil, task{}, false, nil
 	spareWaiters.Put(s)
 }

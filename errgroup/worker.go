@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 )
@@ -11,7 +12,7 @@ import (
 // How a group runs its tasks.
 //
 // A worker is a goroutine that holds one task at a time. When the task returns it takes
-// the oldest one in the queue, or ends if there is none. Workers park only for a moment
+// the oldest one in the queue, or ends if there is none. Workers sleep only for a moment
 // (handoff.go), so there is nothing to expire or close.
 //
 // Each task gets a new worker, unless its function is known to be short (sharing.go).
@@ -19,8 +20,8 @@ import (
 // does. A worker is starting from when it is created, or yields, until it enters its
 // task, and the queue keeps this invariant:
 //
-//	Searcher  While a task is queued, some worker is counted as starting, or has
-//	          parked for a caller that is about to wake it.
+//	Searcher  While a task is queued, some worker is counted as starting, or is
+//	          searching: it sleeps only until the callers that it has woken have run.
 //
 // Two steps could break it, and each restores it before unlocking:
 //
@@ -146,18 +147,19 @@ func (g *Group) work(f func() error) {
 		}
 	}
 	returned = true
+	w.exit()
 }
 
 // A worker is the private state of a goroutine that runs tasks.
 type worker struct {
-	turn      turn
-	admission uint64 // the number of the last admission that it made, or 0
+	turn  turn
+	woken *handoff.Woken // borrowed when it first admits a caller
 }
 
 // next frees the slot of the task that has just returned, and takes another.
 func (g *Group) next(w *worker, last func() error) (f func() error, ok bool) {
 	over, slow := w.turn.spend(last)
-	if w.admission != 0 {
+	if w.woken != nil {
 		g.mu.Lock() // The group is full, so callers block and backing off would not help them.
 	} else {
 		lockWithBackoff(&g.mu)
@@ -167,13 +169,10 @@ func (g *Group) next(w *worker, last func() error) (f func() error, ok bool) {
 	} else if g.sharing == successorPending {
 		g.sharing = sharing
 	}
-	admitted := g.release()
-	if admitted {
-		w.admission = g.limiter.admitted
-	}
-	parked := g.callerGoesFirst(w.admission)
-	if parked {
-		g.parkForCaller()
+	admitted := g.release(w)
+	slept := g.callersGoFirst(w)
+	if slept {
+		g.awaitCallers(w)
 		w.turn.end()
 		over = false
 	}
@@ -191,9 +190,9 @@ func (g *Group) next(w *worker, last func() error) (f func() error, ok bool) {
 	} else {
 		g.startWorkersAndUnlock()
 	}
-	// A turn begins only now, so that a worker that is about to run dry or to park
+	// A turn begins only now, so that a worker that is about to run dry or to sleep
 	// again reads no clock (fresh-1 and narrow in bench/groups).
-	if over || !w.turn.begun() && !parked && !(admitted && lone) {
+	if over || !w.turn.begun() && !slept && !(admitted && lone) {
 		w.turn.begin()
 	}
 	t.labels.Set()
@@ -228,7 +227,7 @@ func lockWithBackoff(mu *prim.SpinMutex) {
 // finish frees a task's slot on a goroutine that will take no other task.
 func (g *Group) finish() {
 	g.mu.Lock()
-	g.release()
+	g.release(nil)
 	g.startWorkersAndUnlock()
 }
 
