@@ -13,13 +13,13 @@ import (
 // A task resubmits itself until a queued one has run, on the only worker that
 // the pool has left. If the queued one starves, the run never ends.
 func TestExploreNoTaskStarves(t *testing.T) {
-	play := func(t *testing.T, linger func(), queue func(s *scene, stop func())) {
+	play := func(t *testing.T, pause func(), queue func(s *scene, stop func())) {
 		check(t, 2, func(s *scene) {
 			held := s.hold(1)
 			var stopped explore.Bool
 			var spin func()
 			spin = func() {
-				linger()
+				pause()
 				if !stopped.Load() {
 					explore.Assert(s.Submit(spin) == nil, "the backlog refused a task")
 				}
@@ -31,8 +31,8 @@ func TestExploreNoTaskStarves(t *testing.T) {
 			letGo(held)
 		}, WithBacklog(8))
 	}
-	// Short tasks stay in the deques. Long ones make the worker yield, and end the
-	// trust, so that the backlog turns to the inject queue.
+	// Short tasks stay in the deques. Long ones make the worker yield, and clear
+	// shortTasks, so that the backlog turns to the inject queue.
 	behindSpinner := func(name string, queue func(s *scene, stop func())) {
 		t.Run(name, func(t *testing.T) {
 			t.Run("short", func(t *testing.T) { play(t, explore.Yield, queue) })
@@ -53,8 +53,9 @@ func TestExploreNoTaskStarves(t *testing.T) {
 	})
 }
 
-// A waiter whose patience has ended may lose the slot that is being freed to a
-// newcomer, but not the one after that, though the baton is still out.
+// A starving waiter may lose the slot that is being freed to a newcomer, but not the one
+// after that, though the woken waiter has yet to run. The newcomer calls Do, because a
+// task of its own would wait for the worker, who waits for the woken waiter.
 func TestExploreNoWaiterStarves(t *testing.T) {
 	checkBoth(t, 1, func(s *scene) {
 		held := s.hold(1)
@@ -63,10 +64,10 @@ func TestExploreNoWaiterStarves(t *testing.T) {
 		s.block(func() { s.submit(func() { served.Store(true) }) })
 		explore.Advance(2 * starvationThreshold)
 		held.Arrive()
-		for range 2 {
-			s.submit(nil)
+		for range 3 {
+			explore.Assert(s.Do(context.Background(), func() {}) == nil, "Do failed")
 		}
-		s.submit(func() { explore.Assert(served.Load(), "a starving waiter was overtaken again and again") })
+		explore.Assert(served.Load(), "a starving waiter was overtaken again and again")
 	})
 }
 

@@ -70,7 +70,7 @@ func TestExploreTasksTurnLong(t *testing.T) {
 	})
 }
 
-// The trust may end or begin at any moment of a backlog's life.
+// Tasks may become known to be short, or cease to be, at any moment of a backlog's life.
 func TestExploreBacklogChangesPace(t *testing.T) {
 	check(t, 2, func(s *scene) {
 		held := s.hold(1)

@@ -43,8 +43,8 @@ func check(t *testing.T, size int, play func(*scene), options ...Option) {
 	checkOn(t, explore.Config{}, size, play, options...)
 }
 
-// checkBoth is check, and then again with the baton and lingering, which a scene
-// is too small to reach by itself.
+// checkBoth is check, and then again with waiters woken one at a time, which a
+// scene is too small to reach by itself.
 func checkBoth(t *testing.T, size int, play func(*scene), options ...Option) {
 	t.Helper()
 	t.Run("plain", func(t *testing.T) { check(t, size, play, options...) })

@@ -144,9 +144,11 @@ func WithBacklog(n int) Option {
 // caps the sum of all streams' calls. Without it, a stream that has no slot runs one
 // item at a time outside the limit. Sub-pools start with their parent's setting.
 //
-// Chained streams work at any size. But a stream that is run from a task of the same
-// strict pool, or from another stream's function, can deadlock as a nested Submit can.
-// The caller of [For] or [Join] still works without a slot.
+// A stream with no slot waits as one Submit does: it counts in Waiting, and can be
+// refused or shed. Chained streams work at any size, if the pool lets each of them wait.
+// But a stream that is run from a task of the same strict pool, or from another stream's
+// function, can deadlock as a nested Submit can. The caller of [For] or [Join] still
+// works without a slot.
 func WithStrictLimit(strict bool) Option {
 	return func(opts *Options) { opts.strictLimit = strict }
 }

@@ -143,7 +143,7 @@ func (b bug) pattern() string {
 // pkg returns the package whose scenarios must catch b.
 func (b bug) pkg() string {
 	dir := filepath.ToSlash(filepath.Dir(b.file))
-	if dir == "internal/waitq" || dir == "internal/parts" { // They are explored through the pool.
+	if slices.Contains([]string{"internal/handoff", "internal/parts", "internal/waitq"}, dir) { // They are explored through the pool.
 		dir = "."
 	}
 	return "./" + dir
