@@ -3,6 +3,7 @@
 package forage
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/forage/forage/internal/explore"
@@ -66,6 +67,57 @@ func TestExploreHandOff(t *testing.T) {
 			}
 		})
 	})
+}
+
+// With a backlog no other worker can stand in for one that sleeps, since their number is
+// the limit.
+func TestExploreHandOffWithBacklog(t *testing.T) {
+	against := func(name string, short bool, event func(*scene)) {
+		t.Run(name, func(t *testing.T) {
+			check(t, 2, func(s *scene) {
+				held, free := s.hold(1), s.hold(1)
+				explore.Calmly(func() {
+					if !short {
+						s.sched.shortTasks.Clear()
+					}
+					s.submit(nil)
+				})
+				s.block(func() {
+					if s.offer(s.Submit, held.Arrive).err != nil {
+						held.Arrive()
+					}
+				})
+				free.Arrive()
+				event(s)
+			}, WithBacklog(1))
+		})
+	}
+	against("short tasks", true, func(*scene) {})
+	against("tasks in order", false, func(*scene) {})
+	against("against Release", true, func(s *scene) { s.drain() })
+	against("against Wait", false, func(s *scene) { s.wait() })
+}
+
+// A worker that has woken a submitter ends, and so never waits for it.
+func TestExploreHandOffBeforeGoexit(t *testing.T) {
+	checkBoth(t, 1, func(s *scene) {
+		held := s.hold(1)
+		s.block(func() { s.submit(runtime.Goexit) })
+		s.block(func() { s.submit(nil) })
+		held.Arrive()
+		s.wait()
+	})
+}
+
+// The pool shrinks while a worker sleeps with tasks in the backlog.
+func TestExploreHandOffAgainstTune(t *testing.T) {
+	check(t, 2, func(s *scene) {
+		held := s.hold(2)
+		explore.Calmly(func() { s.submit(nil) })
+		s.block(func() { s.submit(nil) })
+		held.Arrive()
+		s.Tune(1)
+	}, WithBacklog(1))
 }
 
 // Workers park at the end of their turns with tasks queued. Those block, and so need
