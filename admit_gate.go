@@ -311,9 +311,10 @@ func (g *admissionGate[T]) grantFrom(p *proc[T]) (served waiterList[T]) {
 func (g *admissionGate[T]) serveFrom(p *proc[T]) { g.dispatch(g.grantFrom(p)) }
 
 // await blocks until w has been served, or says why it never will be. ctx is that of
-// its request.
+// its request. A worker may be asleep until this has run, so no method of ctx, which is
+// the user's code, is called before that worker has been told.
 func (g *admissionGate[T]) await(ctx context.Context, w *waiter[T]) error {
-	if !w.ParkUntil(ctxDone(ctx)) {
+	if !w.ParkUntil(w.done) {
 		if g.withdraw(w) {
 			g.recycle(w)
 			return ctx.Err()

@@ -3,6 +3,7 @@
 package forage
 
 import (
+	"context"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -266,4 +267,39 @@ func TestWorkersKeepOutOfTheGlobalQueue(t *testing.T) {
 		runtime.Gosched()
 	}
 	assert.Less(t, yields, tasks/8)
+}
+
+// A lockedContext needs a lock for Done, which only the first call finds free.
+type lockedContext struct {
+	context.Context
+	asked    atomic.Bool
+	unlocked chan struct{}
+}
+
+func (c *lockedContext) Done() <-chan struct{} {
+	if c.asked.Swap(true) {
+		<-c.unlocked
+	}
+	return c.Context.Done()
+}
+
+// The worker sleeps as a searcher, so nothing may keep the submitter from waking it.
+func TestNoTaskWaitsForTheContextOfAnAdmittedSubmitter(t *testing.T) {
+	oneP(t)
+	synctest.Test(t, func(t *testing.T) {
+		p, err := NewPool(2)
+		require.NoError(t, err)
+		defer p.Release()
+		ctx := &lockedContext{Context: t.Context(), unlocked: make(chan struct{})}
+		defer close(ctx.unlocked)
+		free := make(chan struct{})
+		require.NoError(t, p.Submit(func() { <-free }))
+		require.NoError(t, p.Submit(func() { <-ctx.unlocked }))
+		var ran atomic.Bool
+		go func() { assert.NoError(t, p.SubmitContext(ctx, func() { ran.Store(true) })) }()
+		synctest.Wait()
+		close(free)
+		synctest.Wait()
+		assert.True(t, ran.Load())
+	})
 }
