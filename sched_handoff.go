@@ -137,7 +137,7 @@ func (w *worker[T]) searcherGoesFirst(at *procWorkers) bool {
 // A contention remembers whether a P has lately been lost for a time slice while work
 // was waiting. Only the proc's owner writes it.
 type contention struct {
-	lastBusyTick time.Duration // the time of the last tick, if work was waiting then
+	lastBusyTick time.Duration // the time of the last tick, if work has been waiting since; else 0
 	until        time.Duration
 }
 

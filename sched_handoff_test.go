@@ -303,3 +303,27 @@ func TestNoTaskWaitsForTheContextOfAnAdmittedSubmitter(t *testing.T) {
 		assert.True(t, ran.Load())
 	})
 }
+
+// The last tick of a burst nearly always finds tasks in the backlog.
+func TestAPauseBetweenBurstsIsNotALostTimeSlice(t *testing.T) {
+	for _, runsDry := range []bool{false, true} {
+		withPausedPool(t, 0, func(s pausedPool) {
+			s.settings.FixedInterval = 2
+			s.submitMany(3)
+			s.backlog.places = 8
+			w := s.enter()
+			time.Sleep(time.Microsecond)
+			w.next()
+			w.next() // This ticks, and takes the last task.
+			w.next()
+			if runsDry {
+				_, n, _ := w.search()
+				require.Zero(s.t, n)
+			}
+			time.Sleep(lostSlice)
+			s.submitMany(1)
+			w.next()
+			assert.Equal(s.t, !runsDry, w.at.contended.Load())
+		})
+	}
+}

@@ -75,6 +75,9 @@ func (w *worker[T]) search() (task T, n int, busy bool) {
 	}
 	task, n, busy = s.procs.steal(p, s.batchLimit(stealCap))
 	p.ranDry = p.ranDry || n == 0
+	if n == 0 && p.contention.lastBusyTick != 0 && !w.workWaits(p) {
+		p.contention.lastBusyTick = 0 // The time until the next tick may be idle time.
+	}
 	p.unpin()
 	return task, n, busy
 }
