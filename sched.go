@@ -11,7 +11,8 @@ package forage
 //	permit    The right to have one task in flight. A push spends one of its
 //	          proc's permits, and a completion gives one to the proc it happens on.
 //	searcher  A worker that is awake, outside any task, and counted as such. It is
-//	          to a pool what a spinning M is to the runtime.
+//	          to a pool what a spinning M is to the runtime. A worker that sleeps only
+//	          until runnable goroutines have run counts as awake; see sched_handoff.go.
 //	tick      A worker's pause between two tasks, about every 20 µs, in which it
 //	          reads the clock and attends to other queues and goroutines.
 //	turn      The time for which a worker keeps a P or a slot before it yields.

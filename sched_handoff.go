@@ -14,7 +14,8 @@ package forage
 //     with no more workers than slots.
 //   - To searchers that have been overtaken, after each task; see searcherGoesFirst.
 //   - To the rest of the P's run queue, when its turn is over. It parks if other
-//     searchers wait there, and otherwise goes to the back of that queue.
+//     searchers wait there, or else sleeps for any submitters that it has woken, or
+//     else goes to the back of that queue. On a contended P a turn does not end.
 //
 // None of this bears on the Searcher invariant. A worker that sleeps for submitters or
 // yields counts as a searcher meanwhile, and one that parks takes the usual steps.
@@ -74,7 +75,7 @@ func (w *worker[T]) chooseWait(p *proc[T], turnOver bool) workerWait {
 
 // admitWaiters gives the slot that the worker has freed on p to those who wait for
 // it. It reports whether it has queued a task without waking a worker for it, in
-// which case the caller must recheck the queues, or stop.
+// which case the caller must recheck the queues, unless it goes on to call find.
 func (w *worker[T]) admitWaiters(p *proc[T]) (queued bool) {
 	s := w.sched
 	served := s.gate.grantFrom(p)
@@ -99,9 +100,9 @@ func (w *worker[T]) admitWaiters(p *proc[T]) (queued bool) {
 }
 
 // submitterGoesFirst reports whether a woken submitter is waiting for p's P, and should
-// have it now. It should once no other submitter is blocked and this deque is down to
-// one task for each P, provided that a task is in flight elsewhere. Otherwise no other
-// worker can run out of tasks meanwhile.
+// have it now. It should once no other submitter is blocked, the shared queues are empty
+// and this deque is down to one task for each P, provided that a task is in flight
+// elsewhere. Otherwise no other worker can run out of tasks meanwhile.
 //
 // Admitting several submitters in a row saves goroutine switches, but each pushes the
 // one before from runnext to the back of the run queue. The runtime counts the

@@ -2,8 +2,8 @@ package forage
 
 import "github.com/forage/forage/internal/prim"
 
-// find returns the worker's next task, parking for as long as there is none. It
-// reports false once the worker has retired.
+// find returns the worker's next task, parking for as long as there is none. It first
+// gives up the P if w.wait says so. It reports false once the worker has retired.
 func (w *worker[T]) find() (task T, ok bool) {
 	w.ended = 0
 	if w.wait == forSubmitters {

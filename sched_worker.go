@@ -63,7 +63,8 @@ func (s *scheduler[T]) work(at *procWorkers) {
 }
 
 // next frees the slot of the task that has just returned, and takes another if
-// one is at hand.
+// one is at hand and nobody else is to have the P first. If it takes none, the caller
+// must call find.
 func (w *worker[T]) next() (task T, ok bool) {
 	s := w.sched
 	id := prim.Pin()

@@ -9,6 +9,8 @@ import (
 // task to end finds a call in line; package handoff has the reasons. Meanwhile the
 // caller's task is in the queue for whoever comes first, and the worker is searching.
 
+// spareWoken serves every group. Its Parkers are zero ones, which belong to no
+// testing/synctest bubble.
 var spareWoken prim.Cache[handoff.Woken]
 
 // addWoken counts a caller that w is about to wake. It returns nil if w is nil.

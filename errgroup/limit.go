@@ -96,8 +96,9 @@ func (g *Group) leaveLine(s *waiter) {
 	g.unlock()
 }
 
-// release frees the slot of a task that w has finished, and reports whether it went to a
-// blocked call. If so, the caller must restore the Searcher invariant. w may be nil.
+// release frees the slot of a task that w has finished, and reports whether it has queued
+// the task of a blocked call. If so, the caller must restore the Searcher invariant. w
+// may be nil.
 func (g *Group) release(w *worker) (handedOver bool) {
 	g.active--
 	return g.limiter != nil && g.admitBlocked(w)

@@ -15,19 +15,19 @@ import (
 // the oldest one in the queue, or ends if there is none. Workers sleep only for a moment
 // (handoff.go), so there is nothing to expire or close.
 //
-// Each task gets a new worker, unless its function is known to be short (sharing.go).
-// Then it is queued. But any task may block for ever, and nothing tells us when one
-// does. A worker is starting from when it is created, or yields, until it enters its
-// task, and the queue keeps this invariant:
+// Each task gets a new worker, unless its function is known to be short (sharing.go) or
+// a worker is about to look for a task. Then it is queued. But any task may block for
+// ever, and nothing tells us when one does. A worker is starting from when it is created,
+// or yields, until it enters its task, and the queue keeps this invariant:
 //
 //	Searcher  While a task is queued, some worker is counted as starting, or is
 //	          searching: it sleeps only until the callers that it has woken have run.
 //
 // Two steps could break it, and each restores it before unlocking:
 //
-//   - A task is queued. If no worker is starting, one is created.
-//   - A worker stops starting. If it was the last and a task is queued, it creates its
-//     successor.
+//   - A task is queued. If no worker is starting or searching, one is created.
+//   - A worker stops starting or searching. If it was the last and a task is still
+//     queued, it creates its successor.
 //
 // If tasks block, each successor gets the CPU at once and creates the next. If they are
 // short, the successor is still in the runtime's run queue while its creator drains

@@ -9,7 +9,9 @@
 // P again they have put their next tasks in line.
 //
 // The callers are runnable, so the worker depends on nothing but its P's run queue, and
-// may count as a searcher meanwhile. All of this happens on one P, and needs no lock.
+// may count as a searcher meanwhile. A caller must therefore neither run the user's code
+// nor wait for a task before it calls Done. It usually runs on the worker's P, but any
+// other may steal it.
 package handoff
 
 import (
@@ -21,8 +23,8 @@ import (
 // A Woken counts the callers that one worker has woken, and that have yet to run. Only
 // that worker may call any method but Done. The zero value is ready for use.
 type Woken struct {
-	count  prim.Int64 // the callers, less one while the worker waits
-	Parker prim.Parker
+	count  prim.Int64  // the callers, less one while the worker waits
+	Parker prim.Parker // what the worker sleeps on; a zero one may pass between synctest bubbles
 }
 
 // Add counts a caller that the worker is about to wake.
