@@ -2,8 +2,8 @@ package forage
 
 import "github.com/forage/forage/internal/prim"
 
-// find returns the worker's next task, parking for as long as there is none. It
-// reports false once the worker has retired.
+// find returns the worker's next task, parking for as long as there is none. It first
+// gives up the P if w.wait says so. It reports false once the worker has retired.
 func (w *worker[T]) find() (task T, ok bool) {
 	w.ended = 0
 	if w.wait == forSubmitters {
@@ -75,6 +75,9 @@ func (w *worker[T]) search() (task T, n int, busy bool) {
 	}
 	task, n, busy = s.procs.steal(p, s.batchLimit(stealCap))
 	p.ranDry = p.ranDry || n == 0
+	if n == 0 && p.contention.lastBusyTick != 0 && !w.workWaits(p) {
+		p.contention.lastBusyTick = 0 // The time until the next tick may be idle time.
+	}
 	p.unpin()
 	return task, n, busy
 }
