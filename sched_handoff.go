@@ -15,7 +15,7 @@ package forage
 //   - To searchers that have been overtaken, after each task; see searcherGoesFirst.
 //   - To the rest of the P's run queue, when its turn is over. It parks if other
 //     searchers wait there, or else sleeps for any submitters that it has woken, or
-//     else goes to the back of that queue. On a contended P a turn does not end.
+//     else goes to the back of that queue.
 //
 // None of this bears on the Searcher invariant. A worker that sleeps for submitters or
 // yields counts as a searcher meanwhile, and one that parks takes the usual steps.
@@ -170,19 +170,20 @@ func (w *worker[T]) awaitSubmitters() {
 // turnIsOver reports, at a tick, whether the worker should let others have its P. A
 // turn is counted from the worker's first tick, which saves reading the clock whenever
 // it wakes. Where many searchers wait for the P the turn ends at that first tick, so
-// that they get through the run queue as quickly as a goroutine for each task would. On a
-// contended P it does not end, because each yield brings the next lost time slice nearer.
+// that they get through the run queue as quickly as a goroutine for each task would.
+// On a contended P turns are long, because each brings the next lost time slice nearer.
 func (w *worker[T]) turnIsOver(now time.Duration) bool {
-	if w.at.contended.Load() {
-		return false
-	}
-	if w.turnEnds == 0 {
+	contended := w.at.contended.Load()
+	switch {
+	case w.turnEnds != 0:
+	case contended:
+		w.turnEnds = now + contendedTurnLength
+	case w.sched.workers.enforcesSize || w.sched.settings.LockedThreads:
+		w.turnEnds = now + longTurnLength
+	default:
 		w.turnEnds = now + turnLength
-		if w.sched.workers.enforcesSize || w.sched.settings.LockedThreads {
-			w.turnEnds = now + longTurnLength
-		}
 	}
-	return now >= w.turnEnds || w.at.searchers() > enoughSearchers
+	return now >= w.turnEnds || !contended && w.at.searchers() > enoughSearchers
 }
 
 // yieldIfDue lets the rest of the P's run queue go first, unless a caller of this has

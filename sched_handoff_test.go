@@ -172,12 +172,15 @@ func TestOvertakenSearchersGetTheirTasks(t *testing.T) {
 	}
 }
 
-func TestATurnDoesNotEndOnAContendedP(t *testing.T) {
+// A turn that lasted for lostSlice would make the P contended for every other pool too.
+func TestATurnOnAContendedPIsLongButEnds(t *testing.T) {
 	withPausedPool(t, 0, func(s pausedPool) {
-		w := &worker[int]{sched: s.scheduler, at: s.procs.here(), turnEnds: 1}
-		require.True(s.t, w.turnIsOver(time.Second))
+		w := &worker[int]{sched: s.scheduler, at: s.procs.here()}
 		w.at.contended.set(true)
-		assert.False(s.t, w.turnIsOver(time.Second))
+		w.at.counts.Store(enoughSearchers + 1)
+		assert.False(s.t, w.turnIsOver(0))
+		assert.False(s.t, w.turnIsOver(longTurnLength))
+		assert.True(s.t, w.turnIsOver(lostSlice/4))
 	})
 }
 

@@ -34,6 +34,10 @@ const (
 	lostSlice        = 5 * time.Millisecond
 	contentionMemory = 100 * time.Millisecond
 
+	// A turn on a contended P is this long (backlogs in bench/search). It is well under
+	// lostSlice, or busy pools that share a P would keep each other contended.
+	contendedTurnLength = time.Millisecond
+
 	// A worker that finds a thief in its way looks thiefTries times before it yields
 	// (tiny-1, where steals are most frequent).
 	thiefTries = 32
@@ -59,7 +63,8 @@ const (
 	retryGap = time.Microsecond
 
 	// With a backlog, one submission in recheckEvery on each P asks whether tasks are
-	// still known to be short. That bounds how many long ones can bypass the queue.
+	// still known to be short. That bounds how many long ones can bypass the queue
+	// once the knowledge has expired.
 	// It is set by the promise on a backlog's order, and not by a benchmark.
 	recheckEvery = 16
 

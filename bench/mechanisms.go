@@ -38,7 +38,7 @@ var mechanisms = []mechanism{
 	{"spin-yield", "burst", "TestARetryLoopGivesWayToWorkers", "sched_submit.go",
 		"prim.Yield()", ""},
 	{"turn", "bystander", "TestAWorkerYieldsWhenItsTurnIsOver", "sched_handoff.go",
-		"return now >= w.turnEnds || w.at.searchers() > enoughSearchers", "return false"},
+		"return now >= w.turnEnds || !contended && w.at.searchers() > enoughSearchers", "return false"},
 	{"batch-pop", "behind-busy", "TestBatchSize", "tune.go",
 		"return min(queued/max(workers, 1)+1,", "return min(1,"},
 	{"adaptive-tick", "nap-beside-long", "TestIntervalFollowsTaskTime", "sched_ticker.go",

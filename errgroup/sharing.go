@@ -9,7 +9,7 @@ import (
 type sharingState uint8
 
 const (
-	notSharing       sharingState = iota // each new task's function is looked up, and the queue is empty
+	notSharing       sharingState = iota // each new task's function is looked up, and tasks are queued only for a searching worker
 	sharing                              // tasks are short, so they are queued
 	successorPending                     // the same, but none has ended since a successor was created
 )
