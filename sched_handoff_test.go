@@ -87,12 +87,12 @@ func TestASubmitterThatWasBlockedWakesFewerWorkers(t *testing.T) {
 		w.next()
 		resume()
 		s.resize(0)
-		s.submitMany(2 * maxPendingWakesWhenFull)
-		assert.EqualValues(s.t, maxPendingWakesWhenFull, w.at.searchers())
+		s.submitMany(2 * enoughSearchers)
+		assert.EqualValues(s.t, enoughSearchers, w.at.searchers())
 
 		w.at.counts.Store(0)
-		s.submitMany(2 * maxPendingWakesWhenFull)
-		assert.EqualValues(s.t, 2*maxPendingWakesWhenFull, w.at.searchers(), "once there has been no searcher")
+		s.submitMany(2 * enoughSearchers)
+		assert.EqualValues(s.t, 2*enoughSearchers, w.at.searchers(), "once there has been no searcher")
 	})
 }
 
