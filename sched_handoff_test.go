@@ -5,6 +5,7 @@ package forage
 import (
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -87,12 +88,12 @@ func TestASubmitterThatWasBlockedWakesFewerWorkers(t *testing.T) {
 		w.next()
 		resume()
 		s.resize(0)
-		s.submitMany(2 * enoughSearchers)
-		assert.EqualValues(s.t, enoughSearchers, w.at.searchers())
+		s.submitMany(2 * maxPendingWakesWhenFull)
+		assert.EqualValues(s.t, maxPendingWakesWhenFull, w.at.searchers())
 
 		w.at.counts.Store(0)
-		s.submitMany(2 * enoughSearchers)
-		assert.EqualValues(s.t, 2*enoughSearchers, w.at.searchers(), "once there has been no searcher")
+		s.submitMany(2 * maxPendingWakesWhenFull)
+		assert.EqualValues(s.t, 2*maxPendingWakesWhenFull, w.at.searchers(), "once there has been no searcher")
 	})
 }
 
@@ -237,7 +238,7 @@ func TestAWorkerParksWhereManySearchersWait(t *testing.T) {
 func TestATickIsFollowedByAVisitThoughTheWorkerParks(t *testing.T) {
 	withPausedPool(t, 0, func(s pausedPool) {
 		s.settings.FixedInterval = 2
-		s.submitMany(10)
+		s.submitMany(enoughSearchers + 8)
 		w := s.enter()
 		const injected = -1
 		s.enqueueShared(injected)
@@ -329,4 +330,39 @@ func TestAPauseBetweenBurstsIsNotALostTimeSlice(t *testing.T) {
 			assert.Equal(s.t, !runsDry, w.at.contended.Load())
 		})
 	}
+}
+
+// A worker that parks at the end of its turn, and is the next that its submitter wakes,
+// would keep the P with that submitter through runnext. The pools would then change
+// places once in a time slice, which is hundreds of tasks.
+func TestTwoFullPoolsTakeTurnsOnOneP(t *testing.T) {
+	if testing.Short() {
+		t.Skip("under emulation a time slice holds too few tasks")
+	}
+	oneP(t)
+	const tasks = 20_000
+	var (
+		last          atomic.Pointer[Pool]
+		ran, switches atomic.Int64
+		submitters    sync.WaitGroup
+	)
+	for range 2 {
+		p, err := NewPool(100)
+		require.NoError(t, err)
+		task := func() {
+			if ran.Add(1); last.Swap(p) != p {
+				switches.Add(1)
+			}
+			for start := time.Now(); time.Since(start) < 10*time.Microsecond; {
+			}
+		}
+		submitters.Go(func() {
+			for ran.Load() < tasks {
+				assert.NoError(t, p.Submit(task))
+			}
+			assert.NoError(t, p.ReleaseTimeout(time.Minute))
+		})
+	}
+	submitters.Wait()
+	assert.Greater(t, switches.Load(), int64(tasks/200))
 }

@@ -162,7 +162,7 @@ func (k *waker[T]) wakeFor(at *procWorkers, n int) {
 	}
 	most := maxPendingWakes
 	if at.refilling.Load() {
-		most = enoughSearchers
+		most = maxPendingWakesWhenFull
 	}
 	n = min(n, most-int(at.searchers()))
 	for ; n > 0 && k.workers.wake(at); n-- {

@@ -26,9 +26,8 @@ const (
 	turnLength     = 20 * time.Microsecond
 	longTurnLength = 200 * time.Microsecond
 
-	// More than enoughSearchers on one P only take turns with each other, on cold stacks
-	// (json-10). With as few as 2, those keep the P through runnext (flood-pools).
-	enoughSearchers = 8
+	// A P with tasks queued needs enoughSearchers: a successor and a backup (tiny-1).
+	enoughSearchers = 2
 
 	// A P that has gone lostSlice without a tick counts as contended for
 	// contentionMemory, which is several time slices (full-beside-busy).
@@ -36,7 +35,8 @@ const (
 	contentionMemory = 100 * time.Millisecond
 
 	// A turn on a contended P is this long (backlogs in bench/search). It is well under
-	// lostSlice, or busy pools that share a P would keep each other contended.
+	// lostSlice, or busy pools that share a P would keep each other contended. Pools with
+	// several blocked submitters still do; see submitterGoesFirst.
 	contendedTurnLength = time.Millisecond
 
 	// A worker that finds a thief in its way looks thiefTries times before it yields
@@ -54,10 +54,10 @@ const (
 	minSampleTasks = 16
 
 	// At most maxPendingWakes workers are woken on one P and have yet to run (sleep-10ms at
-	// GOMAXPROCS=1). Where a submitter has been blocked the bound is enoughSearchers, so that
-	// several full pools fit in a P's run queue, which overflows into the global one
-	// (flood-multi).
-	maxPendingWakes = 1024
+	// GOMAXPROCS=1). A submitter that has been blocked stops sooner, so that several full
+	// pools fit in a P's run queue, which overflows into the global one (flood-multi).
+	maxPendingWakes         = 1024
+	maxPendingWakesWhenFull = 48
 
 	// A caller that is refused retryRun times, retryGap apart or less, yields (burst).
 	retryRun = 16

@@ -34,7 +34,7 @@ var mechanisms = []mechanism{
 	{"contention", "full-beside-busy", "TestEverySubmitterGoesFirstAfterALostTimeSlice", "sched_handoff.go",
 		"return now < c.until", "return false"},
 	{"refill-limit", "flood-multi", "TestASubmitterThatWasBlockedWakesFewerWorkers", "sched_wake.go",
-		"most = enoughSearchers", ""},
+		"most = maxPendingWakesWhenFull", ""},
 	{"spin-yield", "burst", "TestARetryLoopGivesWayToWorkers", "sched_submit.go",
 		"prim.Yield()", ""},
 	{"turn", "bystander", "TestAWorkerYieldsWhenItsTurnIsOver", "sched_handoff.go",
