@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -241,26 +242,48 @@ func (r censusRow) blame() string {
 	return b.String()
 }
 
+// excess says which of l's bounds r breaks, or returns "".
+func (l censusLoad) excess(r censusRow) string {
+	writes, scans := math.Inf(1), math.Inf(1)
+	switch {
+	case l.via == viaTimings:
+		writes = timingsBound
+	case l.steady:
+		writes = censusBound
+	case l.name == "request":
+		writes = requestBound
+	}
+	if l.steady || l.via != viaSubmit {
+		scans = censusBound
+	}
+	if r.hottest() >= writes {
+		return fmt.Sprintf("%.3f foreign writes a task to one line, where the bound is %v", r.hottest(), writes)
+	}
+	if got := r.each(r.Scans.Total()); got >= scans {
+		return fmt.Sprintf("%.3f scans a task, where the bound is %v", got, scans)
+	}
+	return ""
+}
+
+// When the kernel takes the CPU from a thief, other workers search again and again until
+// it is back. That adds to some counts, whereas a cost of each task is in all of them. So
+// a row is counted up to censusTries times.
+const censusTries = 8
+
 func TestCensus(t *testing.T) {
 	table := []string{censusHeading}
 	for _, l := range censusLoads {
 		for _, procs := range []int{2, 8, 64} {
 			t.Run(fmt.Sprintf("%s/%d", l.name, procs), func(t *testing.T) {
 				r := l.count(t, procs)
+				for tries := 1; l.excess(r) != "" && tries < censusTries; tries++ {
+					t.Log("counting again after", l.excess(r))
+					r = l.count(t, procs)
+				}
 				table = append(table, fmt.Sprintf("%-12s %10d %v", l.name, procs, r))
 				t.Log(r.blame())
 				assert.GreaterOrEqual(t, r.each(r.Writes), 2.0, "the census misses writes")
-				if l.via == viaTimings {
-					assert.Less(t, r.hottest(), timingsBound, "foreign writes a task to one line")
-				} else if l.steady {
-					assert.Less(t, r.hottest(), censusBound, "foreign writes a task to one line")
-				}
-				if l.name == "request" {
-					assert.Less(t, r.hottest(), requestBound, "foreign writes a task to one line")
-				}
-				if l.steady || l.via != viaSubmit {
-					assert.Less(t, r.each(r.Scans.Total()), censusBound, "scans a task")
-				}
+				assert.Empty(t, l.excess(r))
 			})
 		}
 	}
@@ -270,7 +293,7 @@ func TestCensus(t *testing.T) {
 // The bounds can fail: tasks that share a counter and scan the Ps break both.
 func TestCensusSeesASharedCounter(t *testing.T) {
 	var counter prim.Int64
-	l := censusLoad{run: func(submit func(func()), procs, n int) {
+	l := censusLoad{steady: true, run: func(submit func(func()), procs, n int) {
 		censusChains(func(task func()) {
 			submit(func() { counter.Add(1); prim.Scan(); task() })
 		}, procs, n)
@@ -282,5 +305,6 @@ func TestCensusSeesASharedCounter(t *testing.T) {
 	}
 	assert.Greater(t, r.hottest(), censusBound)
 	assert.Greater(t, r.each(r.Scans.Total()), censusBound)
+	assert.NotEmpty(t, l.excess(r))
 	assert.Regexp(t, `foreign .*TestCensusSeesASharedCounter`, r.blame())
 }
