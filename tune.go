@@ -55,7 +55,7 @@ const (
 
 	// At most maxPendingWakes workers are woken on one P and have yet to run (sleep-10ms at
 	// GOMAXPROCS=1). A submitter that has been blocked stops sooner, so that several full
-	// pools fit in a P's run queue, which overflows into the global one (flood-multi).
+	// pools fit in a P's run queue, which overflows into the global one (flood-pools).
 	maxPendingWakes         = 1024
 	maxPendingWakesWhenFull = 48
 

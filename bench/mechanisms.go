@@ -33,7 +33,7 @@ var mechanisms = []mechanism{
 		"w.at.overtaken.set(true)", ""},
 	{"contention", "full-beside-busy", "TestEverySubmitterGoesFirstAfterALostTimeSlice", "sched_handoff.go",
 		"return now < c.until", "return false"},
-	{"refill-limit", "flood-multi", "TestASubmitterThatWasBlockedWakesFewerWorkers", "sched_wake.go",
+	{"refill-limit", "flood-pools", "TestASubmitterThatWasBlockedWakesFewerWorkers", "sched_wake.go",
 		"most = maxPendingWakesWhenFull", ""},
 	{"spin-yield", "burst", "TestARetryLoopGivesWayToWorkers", "sched_submit.go",
 		"prim.Yield()", ""},
