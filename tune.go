@@ -54,8 +54,9 @@ const (
 	minSampleTasks = 16
 
 	// At most maxPendingWakes workers are woken on one P and have yet to run (sleep-10ms at
-	// GOMAXPROCS=1). A submitter that has been blocked stops sooner, so that several full
-	// pools fit in a P's run queue, which overflows into the global one (flood-pools).
+	// GOMAXPROCS=1). The bound is lower on a P where a blocked submitter has been admitted, so
+	// that several full pools fit in its run queue, which overflows into the global one
+	// (flood-pools).
 	maxPendingWakes         = 1024
 	maxPendingWakesWhenFull = 48
 

@@ -49,8 +49,7 @@ func sumOf(values []float64) (sum float64) {
 // besideTwo scores the mean time of a request beside two goroutines that compute.
 func besideTwo(pause func(), scale float64, request func()) score {
 	defer startNeighbours(2, 100*time.Microsecond, pause)()
-	nanos := repeatFor(scale, request)
-	return score{Nanos: sumOf(nanos) / float64(len(nanos))}
+	return meanScore(repeatFor(scale, request))
 }
 
 func pairs(open opener, scale float64) score {
@@ -94,13 +93,11 @@ func fourCallers(open opener, slots, tasks int, each time.Duration, turns float6
 // fullBesideBusy runs for four turns, so as to hold many of the runtime's time slices.
 func fullBesideBusy(open opener, scale float64) score {
 	defer startNeighbours(2, 100*time.Microsecond, carryOn)()
-	nanos := fourCallers(open, 8, shrunk(500, scale), time.Microsecond, 4*scale)
-	return score{Nanos: sumOf(nanos) / float64(len(nanos))}
+	return meanScore(fourCallers(open, 8, shrunk(500, scale), time.Microsecond, 4*scale))
 }
 
 func pairsOfCallers(open opener, scale float64) score {
-	nanos := fourCallers(open, wide, 2, 10*time.Microsecond, 2*scale)
-	return score{weightedTail(nanos), slices.Max(nanos) / 1e3}
+	return tailScore(fourCallers(open, wide, 2, 10*time.Microsecond, 2*scale))
 }
 
 func emptyGroups(open opener, scale float64) score {
@@ -109,9 +106,14 @@ func emptyGroups(open opener, scale float64) score {
 	together(len(byCaller), func(c int) {
 		byCaller[c] = repeatFor(scale, func() { open.once(-1, 0, 64, func(int) {}) })
 	})
-	nanos := slices.Concat(byCaller[:]...)
-	return score{weightedTail(nanos), slices.Max(nanos) / 1e3}
+	return tailScore(slices.Concat(byCaller[:]...))
 }
+
+// tailScore scores requests by their tail, and counts the longest in µs.
+func tailScore(nanos []float64) score { return score{weightedTail(nanos), slices.Max(nanos) / 1e3} }
+
+// meanScore scores requests by their mean time.
+func meanScore(nanos []float64) score { return score{Nanos: sumOf(nanos) / float64(len(nanos))} }
 
 // weightedTail returns the latency below which callers spent 90% of their waiting.
 // A plain percentile would reward serving one caller and starving the rest.

@@ -111,7 +111,7 @@ func (g *Group) admitBlocked(w *worker) (queued bool) {
 	lim := g.limiter
 	for !lim.blocked.Empty() && !g.full() {
 		s := &lim.blocked.Pop().Value
-		if s.cancelled() {
+		if prim.IsDone(s.done) { // It wakes by itself.
 			continue
 		}
 		g.active++

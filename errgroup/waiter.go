@@ -28,11 +28,6 @@ type waitState struct {
 	woken    *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
 }
 
-// cancelled reports whether done is closed, in which case the waiter wakes by itself.
-func (s *waitState) cancelled() bool {
-	return prim.IsDone(s.done)
-}
-
 var spareWaiters prim.Cache[waiter]
 
 // newWaiter returns a waiter that can give up once done is closed.
