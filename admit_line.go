@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/forage/forage/internal/adaptive"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/waitq"
 )
@@ -17,8 +18,8 @@ type waitLine[T any] struct {
 	waitq.Queue[*waiter[T]]
 	above    *waitLine[T] // nil at the root
 	opts     *Options
-	adaptive *adaptiveLimit // its own, or else the nearest above; nil if there is none
-	watch    *drainWatch    // a sub's, which close wakes; nil at the root
+	adaptive *adaptive.Limit // its own, or else the nearest above; nil if there is none
+	watch    *drainWatch     // a sub's, which close wakes; nil at the root
 	backlog  subBacklog
 
 	// These count the tasks of a sub and of its subs, and are written by whoever admits

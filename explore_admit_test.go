@@ -178,7 +178,7 @@ func TestExploreCancel(t *testing.T) {
 			held := s.hold(1)
 			ctx, cancel := explore.WithCancel()
 			s.block(func() { s.offer(s.under(ctx), nil).want(context.Canceled) })
-			explore.Calmly(func() { hook.NewJob(s.Pool, func() {}).Request(1) })
+			explore.Calmly(func() { hook.PoolOf(s.Pool).NewJob(func() {}).Request(1) })
 			s.block(func() { s.submit(nil) })
 			cancel()
 			held.Arrive()

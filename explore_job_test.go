@@ -15,7 +15,7 @@ import (
 // count of its workers that have got that far.
 func requeueOnce(p *Pool, end func()) (j hook.Job, runs *explore.Int[int64]) {
 	runs = new(explore.Int[int64])
-	j = hook.NewJob(p, func() {
+	j = hook.PoolOf(p).NewJob(func() {
 		if runs.Add(1) == 1 {
 			j.Requeue()
 			end()
@@ -28,7 +28,7 @@ func TestExploreJobRequest(t *testing.T) {
 	t.Run("more than there is room for", func(t *testing.T) {
 		check(t, 2, func(s *scene) {
 			held, meet := s.hold(1), barrier(2)
-			hook.NewJob(s.Pool, meet).Request(2)
+			hook.PoolOf(s.Pool).NewJob(meet).Request(2)
 			held.Arrive()
 			s.wait()
 		})
@@ -36,7 +36,7 @@ func TestExploreJobRequest(t *testing.T) {
 	t.Run("against a start", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			var runs explore.Int[int64]
-			j := hook.NewJob(s.sub(nil, 1).Pool, func() { runs.Add(1) })
+			j := hook.PoolOf(s.sub(nil, 1).Pool).NewJob(func() { runs.Add(1) })
 			j.Request(1)
 			j.Request(1)
 			explore.Settle()
@@ -49,7 +49,7 @@ func TestExploreJobCancel(t *testing.T) {
 	against := func(name string, room int, options ...Option) {
 		t.Run(name, func(t *testing.T) {
 			check(t, 1, func(s *scene) {
-				held, j := s.hold(1), hook.NewJob(s.Pool, func() {})
+				held, j := s.hold(1), hook.PoolOf(s.Pool).NewJob(func() {})
 				explore.Calmly(func() { j.Request(3) })
 				held.Arrive()
 				j.Cancel()
@@ -65,7 +65,7 @@ func TestExploreJobCancel(t *testing.T) {
 	t.Run("against Wait", func(t *testing.T) {
 		check(t, 1, func(s *scene) {
 			held, a := s.hold(1), s.sub(nil, 1)
-			j := hook.NewJob(a.Pool, func() {})
+			j := hook.PoolOf(a.Pool).NewJob(func() {})
 			explore.Calmly(func() { j.Request(1) })
 			explore.Go(j.Cancel)
 			a.wait()
@@ -105,7 +105,7 @@ func TestExploreJobRequeue(t *testing.T) {
 func TestExploreJobHold(t *testing.T) {
 	check(t, 1, func(s *scene) {
 		var released explore.Bool
-		j := hook.NewJob(s.sub(nil, 1).Pool, func() {})
+		j := hook.PoolOf(s.sub(nil, 1).Pool).NewJob(func() {})
 		explore.Go(func() {
 			if j.Hold() {
 				explore.Assert(!released.Load(), "a piece runs after ReleaseContext")
@@ -151,7 +151,7 @@ func TestExploreJoinWaits(t *testing.T) {
 // blockingJob returns a job, and a function that calls its Block and waits if it must.
 // The job calls that function too, whenever it is idle. Refusals are added to ended.
 func blockingJob(p *Pool, work func(), ended *explore.Int[int64]) (j hook.Job, block func()) {
-	j = hook.NewJob(p, work)
+	j = hook.PoolOf(p).NewJob(work)
 	block = func() {
 		wait, err := j.Block(context.Background())
 		if err != nil {

@@ -1,6 +1,10 @@
 package forage
 
-import "context"
+import (
+	"context"
+
+	"github.com/forage/forage/internal/hook"
+)
 
 // A Pool runs tasks on reused goroutines, at most Cap of them at once. Its
 // methods may be called from any goroutine, tasks included. A Pool is a handle:
@@ -9,6 +13,7 @@ type Pool struct {
 	poolMethods
 	*poolState // gives it the methods that no other pool type has, at the same depth
 	submitter  submitter[func()]
+	hookHandle
 }
 
 // NewPool returns a pool that runs at most size tasks at once, or any number if
@@ -23,7 +28,7 @@ func NewPool(size int, options ...Option) (*Pool, error) {
 }
 
 func newPool(ps *poolState, methods anyPool) *Pool {
-	p := &Pool{poolMethods{methods}, ps, submitter[func()]{state: ps}}
+	p := &Pool{poolMethods{methods}, ps, submitter[func()]{state: ps}, hook.NewHandle[*Pool](poolHooks{ps})}
 	if ps.plain {
 		p.submitter.sched = ps.sched
 	}

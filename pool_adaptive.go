@@ -1,11 +1,6 @@
 package forage
 
-// Adaptive limits
-//
-// Package adaptive chooses the limit, and this file connects it to a pool. Each task
-// tells the limit of its pool, and of each pool above, when it starts and ends. A caller
-// that finds no room tells the limit that was in its way. Whoever learns of a new limit
-// applies it as Tune applies a size, so the gate knows nothing of where limits come from.
+// This file connects a pool to its adaptive limit, which package adaptive chooses.
 
 import (
 	"context"
@@ -15,33 +10,14 @@ import (
 	"github.com/forage/forage/internal/waitq"
 )
 
-// An adaptiveLimit is the limit of one pool or sub-pool that has WithAdaptiveLimit.
-// Only sharesCount changes. The controller's lock is a leaf, and may follow gate.mu.
-type adaptiveLimit struct {
-	controller *adaptive.Controller
-	clock      *prim.Clock
-	above      *adaptiveLimit // that of the nearest pool above that has one, or nil
-	apply      func()         // enforces the controller's limit; it takes gate.mu
-
-	sharesCount prim.Bool // set by shareCount, and so only at a root
-}
-
-// A timedCall is a running task that one limit is timing. Few tasks are timed, so a
-// task keeps a list of these, which is usually nil.
-type timedCall struct {
-	adaptive.Call
-	limit *adaptiveLimit
-	next  *timedCall
-}
-
 // initAdaptive gives l its own adaptive limit if its options ask for one, and otherwise
 // that of the line above.
-func (l *waitLine[T]) initAdaptive(size int, clock *prim.Clock, apply func()) {
+func (l *waitLine[T]) initAdaptive(size int, clock *prim.Clock, apply func(), inUse func() int64) {
 	if l.above != nil {
 		l.adaptive = l.above.adaptive
 	}
 	if l.opts.floor != nil {
-		l.adaptive = &adaptiveLimit{controller: adaptive.New(*l.opts.floor, size), clock: clock, above: l.adaptive, apply: apply}
+		l.adaptive = adaptive.NewLimit(adaptive.Config{Floor: *l.opts.floor, Ceiling: size, Clock: clock, Above: l.adaptive, Apply: apply, InUse: inUse})
 	}
 }
 
@@ -50,14 +26,14 @@ func (l *waitLine[T]) limitNow(size int) int {
 	if l.opts.floor == nil {
 		return size
 	}
-	return l.adaptive.controller.Limit()
+	return l.adaptive.Value()
 }
 
 // setCeiling notes that l's pool has a new size, and returns the limit to enforce. The
 // caller holds gate.mu.
 func (l *waitLine[T]) setCeiling(size int) int {
 	if l.opts.floor != nil {
-		l.adaptive.controller.SetCeiling(size, l.adaptive.clock.Now())
+		l.adaptive.SetCeiling(size)
 	}
 	return l.limitNow(size)
 }
@@ -80,63 +56,15 @@ func (s *subPool) applyLimit() {
 	s.sched.gate.serveAndUnlock(waiterList[func()]{})
 }
 
-// start notes that a task with n slots starts. Its result must be passed to end. Like
-// end, it inlines to one comparison if a is nil.
-func (a *adaptiveLimit) start(n int) *timedCall {
-	if a == nil {
-		return nil
-	}
-	return a.startAll(n)
-}
-
-func (a *adaptiveLimit) startAll(n int) (timed *timedCall) {
-	for ; a != nil; a = a.above {
-		if a.controller.Start(n) {
-			timed = &timedCall{a.controller.Time(n, a.clock.Now()), a, timed}
-		}
-	}
-	return timed
-}
-
-// end notes that the task has ended, in whatever way. ctx is the context that it ran
-// under, or nil. The caller holds no lock, and has yet to free the slots, so that they
-// go to nobody if the limit falls.
-func (a *adaptiveLimit) end(ctx context.Context, n int, timed *timedCall) {
-	if a != nil {
-		a.endAll(ctx, n, timed)
-	}
-}
-
-func (a *adaptiveLimit) endAll(ctx context.Context, n int, timed *timedCall) {
-	for ; a != nil; a = a.above {
-		a.controller.Done(n)
-	}
-	for ; timed != nil; timed = timed.next {
-		limit := timed.limit
-		if limit.controller.Record(timed.Call, limit.clock.Now(), ctxErr(ctx) != nil) {
-			limit.apply()
-		}
-	}
-}
-
 // slotsInUse returns the root's load. The permits lent would not do, since they include
 // those unspent on Ps. It needs no lock.
 func (s *scheduler[T]) slotsInUse() int64 { return s.inFlight() + s.gate.line.extra.Load() }
-
-// shareCount has the controller of a root, which must have one, use the scheduler's count
-// of slots. Calls of Do that it does not time then need not tell it of theirs.
-func (ps *poolState) shareCount() {
-	if a := ps.line.adaptive; !a.sharesCount.Load() {
-		a.controller.CountWith(ps.sched.slotsInUse)
-		a.sharesCount.Store(true)
-	}
-}
 
 // maySkipDo reports whether a call of Do has only to call Skip on the pool's controller,
 // and is otherwise as on a plain pool.
 func (ps *poolState) maySkipDo() bool {
 	a := ps.line.adaptive
-	return a != nil && ps.sub == nil && ps.timings == nil && a.sharesCount.Load() && a.controller.MaySkip()
+	return a != nil && ps.sub == nil && ps.timings == nil && a.MaySkip()
 }
 
 // noteWait is told that a request for n slots has had to wait, or has been refused for
@@ -154,9 +82,7 @@ func (ps *poolState) noteWait(n int) {
 	if l == nil {
 		return
 	}
-	if a := l.adaptive; a.controller.Waited(a.clock.Now()) {
-		a.apply()
-	}
+	l.adaptive.Waited()
 }
 
 // lineInTheWay returns the line of the lowest pool, from the sub ps upward, that lacks n
@@ -170,7 +96,7 @@ func (ps *poolState) lineInTheWay(n int64) *waitLine[func()] {
 	}
 	wanted := g.wanted.Load() // Outside the lock, it may be set for a waiter who then finds a permit.
 	g.mu.Unlock()
-	if l.opts.floor == nil || l.IsRoot() && !wanted && waitq.Fits(n, ps.sched.slotsInUse(), int64(l.adaptive.controller.Limit())) {
+	if l.opts.floor == nil || l.IsRoot() && !wanted && waitq.Fits(n, ps.sched.slotsInUse(), int64(l.adaptive.Value())) {
 		return nil
 	}
 	return l

@@ -1,15 +1,20 @@
 package forage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/forage/forage/internal/adaptive"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 	"github.com/forage/forage/internal/timing"
 )
 
-var errNilDo = errors.New("forage: Do called with a nil function")
+var (
+	errNilDo   = errors.New("forage: Do called with a nil function")
+	errNilCall = errors.New("forage: Call called with a nil function")
+)
 
 // Do calls f on the caller's goroutine while holding one of the pool's slots, so
 // that the pool serves as a limiter. It waits and fails as [Pool.SubmitContext]
@@ -33,10 +38,11 @@ func (ps *poolState) Do(ctx context.Context, f func()) error {
 	}
 	s := ps.sched
 	if !ps.plain && !ps.maySkipDo() || s.backlog.places > 0 || ctxErr(ctx) != nil || !s.beginInline() {
-		return ps.do(ctx, f)
+		t := inlineTask{pool: ps}
+		return t.do(ctx, prim.CodeOf(f), f)
 	}
 	if !ps.plain {
-		ps.line.adaptive.controller.Skip()
+		ps.line.adaptive.Skip()
 	}
 	if ps.doLabels != nil {
 		defer swapLabels(ps.doLabels).Set()
@@ -46,13 +52,36 @@ func (ps *poolState) Do(ctx context.Context, f func()) error {
 	return nil
 }
 
-// do is Do for every case but the simplest, and for a call that an adaptive limit times.
-func (ps *poolState) do(ctx context.Context, f func()) error {
-	if ps.sub == nil && ps.line.adaptive != nil {
-		ps.shareCount()
+// Call is [Pool.Do] for a function that can fail. It passes ctx to f and returns f's
+// error, or the pool's if f did not run. An adaptive limit takes an error that wraps
+// [ErrPoolOverload] or [context.DeadlineExceeded] as a sign of overload, so f should
+// return the former when its backend says that it is too busy.
+func (ps *poolState) Call(ctx context.Context, f func(context.Context) error) (err error) {
+	switch {
+	case ps == nil:
+		return errNotMade
+	case f == nil:
+		return errNilCall
+	case ctx == nil:
+		ctx = context.Background()
 	}
 	t := inlineTask{pool: ps}
-	err := t.begin(ctx, prim.CodeOf(f), true)
+	refusal := t.do(ctx, prim.CodeOf(f), func() {
+		err = f(ctx)
+		if err != nil && (errors.Is(err, ErrPoolOverload) || errors.Is(err, context.DeadlineExceeded)) {
+			t.adaptive.Overloaded()
+		}
+	})
+	return cmp.Or(refusal, err)
+}
+
+// do is Do for every case but the simplest. Timings name the call after code.
+func (t *inlineTask) do(ctx context.Context, code uintptr, f func()) error {
+	ps := t.pool
+	if ps.sub == nil && ps.line.adaptive != nil {
+		ps.line.adaptive.ShareCount()
+	}
+	err := t.begin(ctx, code, true)
 	if err != nil {
 		return err
 	}
@@ -67,11 +96,11 @@ func (ps *poolState) do(ctx context.Context, f func()) error {
 // An inlineTask is a task that no worker runs: a call of Do, or the time between Acquire
 // and its release. Only begin writes it before end does.
 type inlineTask struct {
-	pool   *poolState
-	extra  int64        // its slots, less one
-	places *reservation // with a backlog, the workers that it counts as; nil if that is one, by addInline
-	timer  timing.Timer
-	timed  *timedCall
+	pool     *poolState
+	extra    int64        // its slots, less one
+	places   *reservation // with a backlog, the workers that it counts as; nil if that is one, by addInline
+	timer    timing.Timer
+	adaptive adaptive.Task
 }
 
 // begin takes t's slots for the given code, or counts the failure.
@@ -93,7 +122,7 @@ func (t *inlineTask) begin(ctx context.Context, code uintptr, mayWait bool) erro
 		return ps.countRefusal(err)
 	}
 	ps.sub.addExecuting(1 + t.extra)
-	t.timed = ps.line.adaptive.start(int(1 + t.extra))
+	t.adaptive.Start(ps.line.adaptive, int(1+t.extra))
 	if ps.timings != nil {
 		t.timer.Start(ps.timings, submission, ps.name, 0)
 	}
@@ -104,7 +133,7 @@ func (t *inlineTask) begin(ctx context.Context, code uintptr, mayWait bool) erro
 func (t *inlineTask) end(ctx context.Context) {
 	t.pool.sub.addExecuting(-1 - t.extra)
 	t.timer.Stop()
-	t.pool.line.adaptive.end(ctx, int(1+t.extra), t.timed)
+	t.adaptive.End(ctx)
 	t.free()
 }
 

@@ -1,26 +1,58 @@
 package forage
 
-import "github.com/forage/forage/internal/hook"
+import (
+	"context"
 
-// What this project's other packages may ask of a Pool; see package hook.
+	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/prim"
+)
 
-func init() {
-	hook.Timed = func(pool any) bool {
-		p := pool.(*Pool)
-		return p.made() && p.poolState.timings != nil
+// The alias keeps the field that Pool embeds unexported.
+type hookHandle = hook.Handle[*Pool]
+
+// poolHooks is a poolState as a hook.Pool. The methods are not on poolState itself,
+// where Pool would export them.
+type poolHooks struct{ ps *poolState }
+
+func (h poolHooks) Timed() bool        { return h.ps.timings != nil }
+func (h poolHooks) Limit() int         { return h.ps.limit() }
+func (h poolHooks) StrictLimit() bool  { return h.ps.line.opts.strictLimit }
+func (h poolHooks) CallerLabels() bool { return h.ps.line.opts.callerLabels }
+func (h poolHooks) Adaptive() bool     { return h.ps.line.adaptive != nil }
+
+func (h poolHooks) Rename(name *hook.Name) *Pool {
+	ps := *h.ps
+	ps.name, ps.samples = name, false
+	if ps.sub != nil {
+		return newPool(&ps, ps.sub)
 	}
-	hook.Rename = func(pool any, name *hook.Name) any {
-		p := pool.(*Pool)
-		ps := *p.poolState
-		ps.name, ps.samples = name, false
-		return newPool(&ps, p.pool)
+	return newPool(&ps, ps.sched)
+}
+
+func (h poolHooks) NewJob(work func()) hook.Job {
+	j := new(poolJob)
+	j.init(h.ps, workFunc(work))
+	return j
+}
+
+func (h poolHooks) Do(ctx context.Context, f func(hook.Outcome)) error {
+	t := &inlineTask{pool: h.ps}
+	return t.do(ctx, prim.CodeOf(f), func() { f(&t.adaptive) })
+}
+
+func (h poolHooks) Acquire(ctx context.Context) (hook.Outcome, func(), error) {
+	var held struct {
+		inlineTask
+		released prim.Bool
 	}
-	hook.NewJob = func(pool any, work func()) hook.Job {
-		j := new(poolJob)
-		j.init(pool.(*Pool).poolState, workFunc(work))
-		return j
+	held.pool = h.ps
+	err := held.begin(ctx, 0, true)
+	if err != nil {
+		return nil, nil, err
 	}
-	hook.Limit = func(pool any) int { return pool.(*Pool).poolState.limit() }
-	hook.StrictLimit = func(pool any) bool { return pool.(*Pool).poolState.line.opts.strictLimit }
-	hook.CallerLabels = func(pool any) bool { return pool.(*Pool).poolState.line.opts.callerLabels }
+	return &held.adaptive, func() {
+		if !held.released.Swap(true) {
+			held.end(ctx)
+		}
+	}, nil
 }

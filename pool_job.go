@@ -268,15 +268,12 @@ func carries(task, f func()) bool {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&task)) == *(*unsafe.Pointer)(unsafe.Pointer(&f))
 }
 
-func (j *poolJob) Submit(ctx context.Context, task func(), mode hook.Mode) error {
+func (j *poolJob) Submit(ctx context.Context, task func(), mayWait bool) error {
 	err := ctxErr(ctx)
-	if err == nil {
-		err = j.pool.submit(ctx, j.pool.wrap(task), mode == hook.Wait || mode == hook.WaitUncounted)
-	}
-	if mode == hook.Probe || mode == hook.WaitUncounted {
+	if err != nil {
 		return err
 	}
-	return j.pool.countRefusal(err)
+	return j.pool.submit(ctx, j.pool.wrap(task), mayWait)
 }
 
 func (j *poolJob) Hold() bool {

@@ -77,7 +77,7 @@ func newSubPool(sched *scheduler[func()], up *subPool, size int, opts *Options) 
 	s.drain = drainWatch{mu: &sched.gate.mu, isDrained: s.isDrained}
 	s.watch = &s.drain
 	sched.gate.open(&s.waitLine, above, opts)
-	s.initAdaptive(size, &sched.clock, s.applyLimit)
+	s.initAdaptive(size, &sched.clock, s.applyLimit, s.Held)
 	s.resize(size)
 	return s
 }

@@ -96,7 +96,7 @@ func newScheduler[T any](size int, fn func(T), opts *Options) *scheduler[T] {
 	s.workers.init(s, opts, &s.gate.permits.lent, opts.backlog > 0)
 	s.waker = waker[T]{workers: &s.workers, shortTasks: &s.shortTasks, procs: &s.procs, shared: &s.shared, clock: &s.clock}
 	s.shared.procs = &s.procs
-	s.gate.line.initAdaptive(size, &s.clock, s.applyLimit)
+	s.gate.line.initAdaptive(size, &s.clock, s.applyLimit, s.slotsInUse)
 	s.resize(size)
 	// The goroutines of ants keep alive a program that ends in select {}.
 	prim.StayAlive()

@@ -5,6 +5,7 @@ import (
 	"runtime/pprof"
 	"time"
 
+	"github.com/forage/forage/internal/adaptive"
 	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/timing"
@@ -21,10 +22,10 @@ type worker[T any] struct {
 	woken    *handoff.Woken // made when it first admits a submitter
 	wait     workerWait     // what it is to wait for before it looks for a task again
 
-	timer   timing.Timer
-	wrapped *wrappedTask  // the running task, if it is wrapped
-	timed   *timedCall    // the same, for the adaptive limits that are timing it
-	ended   time.Duration // when the last task ended, if that can serve as the next one's start; else 0
+	timer    timing.Timer
+	wrapped  *wrappedTask  // the running task, if it is wrapped
+	adaptive adaptive.Task // the same, for the adaptive limits above it
+	ended    time.Duration // when the last task ended, if that can serve as the next one's start; else 0
 }
 
 // work is the body of a worker's goroutine, which starts as a searcher counted in at.
@@ -145,7 +146,7 @@ func (w *worker[T]) exitAbnormally(value any) {
 	if e := w.wrapped; e != nil {
 		s, opts = e.pool.sub, e.pool.line.opts
 		s.addExecuting(-1)
-		e.pool.line.adaptive.end(e.pool.taskCtx, 1, w.timed)
+		w.adaptive.End(e.pool.taskCtx)
 	}
 	w.timer.Stop()
 	if value != nil {

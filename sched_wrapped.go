@@ -91,9 +91,9 @@ func (w *worker[T]) run(e *wrappedTask) (ended time.Duration) {
 	}
 	w.wrapped = e
 	ps.sub.addExecuting(1)
-	w.timed = ps.line.adaptive.start(1)
+	w.adaptive.Start(ps.line.adaptive, 1)
 	call(e.task)
-	ps.line.adaptive.end(ps.taskCtx, 1, w.timed)
+	w.adaptive.End(ps.taskCtx)
 	ps.sub.addExecuting(-1)
 	w.wrapped = nil
 	ended = w.timer.Stop()

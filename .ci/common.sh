@@ -4,7 +4,7 @@
 root=github.com/forage/forage
 
 # Every release. Whatever one of them exports must keep working.
-released=(10d5067 f689d9a)
+released=(10d5067 f689d9a b969d42)
 
 # files lists the files that match git's patterns, committed or not.
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }

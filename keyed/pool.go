@@ -18,7 +18,7 @@ func newPool(p *forage.Pool) pool {
 	if p == nil || *p == (forage.Pool{}) {
 		return pool{}
 	}
-	return pool{public: p, labels: prim.HaveLabels && hook.CallerLabels(p)}
+	return pool{public: p, labels: prim.HaveLabels && hook.PoolOf(p).CallerLabels()}
 }
 
 func (p *pool) valid() bool  { return p.public != nil }
@@ -27,11 +27,11 @@ func (p *pool) closed() bool { return p.public.IsClosed() }
 // newJob returns the job of a new entry. With timings, it also returns the name by
 // which Longest knows that key.
 func (p *pool) newJob(runner func()) (hook.Job, *hook.Name) {
-	if !hook.Timed(p.public) {
-		return hook.NewJob(p.public, runner), nil
+	if !hook.PoolOf(p.public).Timed() {
+		return hook.PoolOf(p.public).NewJob(runner), nil
 	}
 	name := new(hook.Name)
-	return hook.NewJob(hook.Rename(p.public, name), runner), name
+	return hook.PoolOf(hook.PoolOf(p.public).Rename(name)).NewJob(runner), name
 }
 
 // announce says which task a key with the given name, if any, is about to run.

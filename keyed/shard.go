@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -39,7 +38,7 @@ func (s *shard[K]) submitIdle(ctx context.Context, e *entry[K], run func(), mayW
 		return err
 	}
 	s.setFirst(e, task{run, s.now()})
-	err := e.job.Submit(context.Background(), e.runner, hook.Probe)
+	err := e.job.Submit(context.Background(), e.runner, false)
 	if !mayWait && err == forage.ErrPoolOverload && s.takeOffer(e) {
 		e.job.Resume()
 		err = nil

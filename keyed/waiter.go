@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/internal/hook"
 )
 
 // A waitReason is something that a caller waits for.
@@ -153,7 +152,7 @@ func (s *shard[K]) awaitSlot(e *entry[K], w *waiter) error {
 		if slot.used {
 			s.run(e)
 		}
-	}, hook.WaitUncounted)
+	}, true)
 	s.mu.Lock()
 	switch {
 	case err == nil:

@@ -37,7 +37,7 @@ func newInner(size int, run func(task func()), options []forage.Option) (inner, 
 	if err != nil {
 		return nil, err
 	}
-	if hook.Timed(p) {
+	if hook.PoolOf(p).Timed() {
 		return timed{p, run}, nil
 	}
 	p.Release()

@@ -120,7 +120,7 @@ func newStream[T, R any](ctx context.Context, p *forage.Pool, f func(context.Con
 		ctx = context.Background()
 	}
 	s := &stream[T, R]{
-		pool: p, f: f, ordered: ordered, strict: hook.StrictLimit(p), parent: ctx,
+		pool: p, f: f, ordered: ordered, strict: hook.PoolOf(p).StrictLimit(), parent: ctx,
 		ready: make(signal, 1), room: make(signal, 1),
 		fed: make(chan struct{}),
 	}
@@ -128,7 +128,7 @@ func newStream[T, R any](ctx context.Context, p *forage.Pool, f func(context.Con
 	s.cut.Store(never)
 	s.resumeAt.Store(never)
 	s.needsReview.Store(true)
-	s.job = hook.NewJob(p, s.arrive)
+	s.job = hook.PoolOf(p).NewJob(s.arrive)
 	s.job.OnDrop(s.noteDrop)
 	if s.strict {
 		s.job.OnIdle(s.noteIdle)

@@ -33,7 +33,7 @@ func (w *workerSet) idle() bool { return w.workers == 0 && !w.fallback }
 
 // widthOf returns the most calls that a stream may make at once on p.
 func widthOf(p *forage.Pool) int64 {
-	if limit := hook.Limit(p); limit > 0 {
+	if limit := hook.PoolOf(p).Limit(); limit > 0 {
 		return int64(min(limit, maxWidth))
 	}
 	return unlimitedWidth

@@ -61,9 +61,10 @@ type Job interface {
 	// cancelled and counted as one refusal, and the result is ErrPoolOverload.
 	GiveUp() error
 
-	// Submit submits task as the pool's own methods would, so that it can be refused.
-	// Once it runs it is one of the job's workers, and may call Requeue.
-	Submit(ctx context.Context, task func(), mode Mode) error
+	// Submit submits task as SubmitContext would, or as TrySubmit unless mayWait is set.
+	// Once it runs it is one of the job's workers, and may call Requeue. An error is left
+	// for Refuse.
+	Submit(ctx context.Context, task func(), mayWait bool) error
 
 	// Hold makes the pool's Wait and ReleaseTimeout wait for a piece that runs without
 	// a slot, until Unhold. It reports false, and holds nothing, if the pool is closed.
@@ -92,31 +93,6 @@ const (
 	Closed                // it was dropped, because the pool is closed or the job cancelled
 )
 
-// A Mode says what Job.Submit does on a full pool.
-type Mode uint8
-
-const (
-	Wait          Mode = iota // as SubmitContext
-	Try                       // as TrySubmit
-	Probe                     // as TrySubmit, but a failure is not counted, because Wait will follow
-	WaitUncounted             // as SubmitContext, but a failure is left for Refuse
-)
-
 // A Turn is when a worker began, by its pool's clock. The zero Turn is for a worker
 // that has not read the clock: it ends as soon as the slot is wanted, and never for the P.
 type Turn time.Duration
-
-// Package forage sets these during initialization. The pool is a *forage.Pool.
-var (
-	// NewJob returns a job whose workers call work. NewPool must have made the pool.
-	NewJob func(pool any, work func()) Job
-
-	// Limit returns the least size of the pool and those above it, or -1 if none has one.
-	Limit func(pool any) int
-
-	// StrictLimit reports whether the pool has WithStrictLimit.
-	StrictLimit func(pool any) bool
-
-	// CallerLabels reports whether the pool has WithCallerLabels.
-	CallerLabels func(pool any) bool
-)

@@ -8,7 +8,7 @@ import (
 
 // A Name tells Pool.Longest whose function a wrapper of ours is running.
 type Name struct {
-	code atomic.Uintptr // written by NameOf and Set
+	code atomic.Uintptr // written by NameOf and SetCode
 	text string         // reported in place of the function's name, if not empty; written by AsText
 }
 
@@ -20,11 +20,8 @@ func NameOf[F any](f F) *Name {
 	return n
 }
 
-// Set is for a wrapper that goes on to another function. It is cheap if that has
-// the same code.
-func (n *Name) Set(f func()) { n.SetCode(prim.CodeOf(f)) }
-
-// SetCode is Set for a function of any type, given the address of its code.
+// SetCode is for a wrapper that goes on to another function, given the address of its
+// code. It is cheap if that has not changed.
 func (n *Name) SetCode(code uintptr) {
 	if n.code.Load() != code {
 		n.code.Store(code)
@@ -47,29 +44,20 @@ func (n *Name) Text() string {
 	return n.text
 }
 
-// Package forage sets these during initialization. The pool is a *forage.Pool.
-var (
-	// Timed reports whether the pool has timings, and so a use for names.
-	Timed func(pool any) bool
-
-	// Rename returns another handle to the pool, whose tasks have the given name.
-	Rename func(pool any, name *Name) any
-)
-
 // As returns a handle to a *forage.Pool whose tasks are taken for calls of the
 // function f. Without timings that is the pool itself.
-func As[P, F any](pool *P, f F) *P {
-	if !Timed(pool) {
-		return pool
+func As[P Public[P], F any](pool P, f F) P {
+	if h := PoolOf(pool); h != nil && h.Timed() {
+		return h.Rename(NameOf(f))
 	}
-	return Rename(pool, NameOf(f)).(*P)
+	return pool
 }
 
 // AsText is [As] for tasks that are known by something other than a Go function,
 // such as a gRPC method.
-func AsText[P any](pool *P, text string) *P {
-	if !Timed(pool) {
-		return pool
+func AsText[P Public[P]](pool P, text string) P {
+	if h := PoolOf(pool); h != nil && h.Timed() {
+		return h.Rename(&Name{text: text})
 	}
-	return Rename(pool, &Name{text: text}).(*P)
+	return pool
 }
