@@ -3,6 +3,7 @@ module github.com/forage/forage
 go 1.25.0
 
 require (
+	github.com/felixge/httpsnoop v1.1.0
 	github.com/klauspost/cpuid/v2 v2.1.0
 	github.com/panjf2000/ants/v2 v2.12.1
 	github.com/stretchr/testify v1.10.0

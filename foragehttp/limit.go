@@ -29,8 +29,11 @@ type Limiter struct {
 // If the pool refuses a request or is closed, or the request's context is done
 // first, it calls Refuse instead. Later changes to l do not affect the handler.
 //
-// next gets the very ResponseWriter that came in, so [http.Flusher] and
-// [http.Hijacker] work, and the very Request unless its body was read while it
+// An adaptive limit takes a 429, 503 or 504 from next as a sign of overload. Only under
+// such a limit is the ResponseWriter wrapped, and [http.Flusher], [http.Hijacker] and
+// [http.ResponseController] still work.
+//
+// next gets the very Request that came in, unless its body was read while it
 // waited. Its panics, [http.ErrAbortHandler] too, free the slot and go on to the
 // server. [forage.Pool.Longest] reports a request under next's name.
 //
@@ -97,16 +100,30 @@ func (l Limiter) handler(next http.Handler, named func(*forage.Pool) *forage.Poo
 }
 
 func (l Limiter) serve(pool *forage.Pool, next http.Handler, w http.ResponseWriter, r *http.Request) {
-	ctx, request := r.Context(), func() *http.Request { return r }
+	ctx := r.Context()
+	var u *upload
 	if r.ContentLength != 0 {
-		u := newUpload(r)
+		u = newUpload(r)
 		defer u.finish(w)
-		ctx, request = u, u.stopWaiting
+		ctx = u
 	}
-	err := pool.Do(ctx, func() { next.ServeHTTP(w, request()) })
+	var err error
+	if hooks := hook.PoolOf(pool); hooks.Adaptive() {
+		err = hooks.Do(ctx, func(o hook.Outcome) { next.ServeHTTP(observe(r.Context(), o, w), u.or(r)) })
+	} else {
+		err = pool.Do(ctx, func() { next.ServeHTTP(w, u.or(r)) })
+	}
 	if err != nil {
-		l.Refuse(w, request(), err)
+		l.Refuse(w, u.or(r), err)
 	}
+}
+
+// or returns the request for the handler: r if u is nil.
+func (u *upload) or(r *http.Request) *http.Request {
+	if u == nil {
+		return r
+	}
+	return u.stopWaiting()
 }
 
 func unavailable(w http.ResponseWriter, _ *http.Request, _ error) {
