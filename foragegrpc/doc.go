@@ -4,7 +4,13 @@
 // of a pool, so the pool's options say who waits and who is refused. With
 // [forage.WithShedding] an overloaded server goes on answering as many calls in time
 // as it can; with [forage.Pool.Sub] tenants share it fairly. [forage.Pool.Longest]
-// reports a call under its full method name, such as "/grpc.health.v1.Health/Check".
+// reports a call under its full method name, such as "/shop.Cart/Add".
+//
+// An adaptive limit takes a handler's ResourceExhausted, Unavailable or DeadlineExceeded
+// as a sign of overload, and so a deadline that passes while the call holds a slot.
+//
+// The methods of grpc.health.v1.Health have no limit, since a client whose health check
+// is refused takes the whole server for down.
 //
 // A call that gets no slot ends with one of these codes:
 //

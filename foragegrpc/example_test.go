@@ -7,9 +7,10 @@ import (
 	"net"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	testpb "google.golang.org/grpc/interop/grpc_testing"
+	"google.golang.org/grpc/status"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/foragegrpc"
@@ -22,17 +23,17 @@ func ExampleUnaryServerInterceptor() {
 		log.Fatal(err)
 	}
 	choose := func(context.Context, string) *forage.Pool { return pool }
-	client, stop := startHealthService(grpc.NewServer(grpc.UnaryInterceptor(foragegrpc.UnaryServerInterceptor(choose))))
+	client, stop := start(grpc.NewServer(grpc.UnaryInterceptor(foragegrpc.UnaryServerInterceptor(choose))))
 	defer stop()
 
-	resp, err := client.Check(context.Background(), &healthpb.HealthCheckRequest{})
-	fmt.Println(resp.GetStatus(), err)
+	resp, err := client.UnaryCall(context.Background(), &testpb.SimpleRequest{})
+	fmt.Println(resp.GetHostname(), err)
 
 	pool.Release() // a closed pool refuses too
-	_, err = client.Check(context.Background(), &healthpb.HealthCheckRequest{})
+	_, err = client.UnaryCall(context.Background(), &testpb.SimpleRequest{})
 	fmt.Println(err)
 	// Output:
-	// SERVING <nil>
+	// served <nil>
 	// rpc error: code = Unavailable desc = the server has stopped taking calls
 }
 
@@ -43,7 +44,7 @@ func ExampleStreamServerInterceptor() {
 	}
 	defer pool.Release()
 	choose := func(context.Context, string) *forage.Pool { return pool }
-	client, stop := startHealthService(grpc.NewServer(
+	client, stop := start(grpc.NewServer(
 		grpc.UnaryInterceptor(foragegrpc.UnaryServerInterceptor(choose)),
 		grpc.StreamInterceptor(foragegrpc.StreamServerInterceptor(choose)),
 	))
@@ -51,21 +52,37 @@ func ExampleStreamServerInterceptor() {
 
 	// Each stream stays open, yet leaves the one slot to the next.
 	for range 2 {
-		watch, err := client.Watch(context.Background(), &healthpb.HealthCheckRequest{})
+		watch, err := client.StreamingOutputCall(context.Background(), &testpb.StreamingOutputCallRequest{})
 		if err != nil {
 			log.Fatal(err)
 		}
 		resp, err := watch.Recv()
-		fmt.Println(resp.GetStatus(), err)
+		fmt.Println(string(resp.GetPayload().GetBody()), err)
 	}
 	// Output:
-	// SERVING <nil>
-	// SERVING <nil>
+	// served <nil>
+	// served <nil>
 }
 
-// startHealthService stands in for a service of your own.
-func startHealthService(server *grpc.Server) (client healthpb.HealthClient, stop func()) {
-	healthpb.RegisterHealthServer(server, health.NewServer())
+// A service stands in for one of your own.
+type service struct {
+	testpb.UnimplementedTestServiceServer
+}
+
+func (service) UnaryCall(_ context.Context, req *testpb.SimpleRequest) (*testpb.SimpleResponse, error) {
+	return &testpb.SimpleResponse{Hostname: "served"}, status.Error(codes.Code(req.GetResponseStatus().GetCode()), "as asked")
+}
+
+func (service) StreamingOutputCall(_ *testpb.StreamingOutputCallRequest, stream testpb.TestService_StreamingOutputCallServer) error {
+	err := stream.Send(&testpb.StreamingOutputCallResponse{Payload: &testpb.Payload{Body: []byte("served")}})
+	if err == nil {
+		<-stream.Context().Done()
+	}
+	return err
+}
+
+func start(server *grpc.Server) (client testpb.TestServiceClient, stop func()) {
+	testpb.RegisterTestServiceServer(server, service{})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
@@ -75,7 +92,7 @@ func startHealthService(server *grpc.Server) (client healthpb.HealthClient, stop
 	if err != nil {
 		log.Fatal(err)
 	}
-	return healthpb.NewHealthClient(conn), func() {
+	return testpb.NewTestServiceClient(conn), func() {
 		conn.Close()
 		server.Stop()
 	}

@@ -26,12 +26,13 @@ func testContext(t *testing.T) context.Context {
 }
 
 // serve runs the server on loopback, and returns a connection to it.
-func serve(t *testing.T, server *grpc.Server) *grpc.ClientConn {
+func serve(t *testing.T, server *grpc.Server, options ...grpc.DialOption) *grpc.ClientConn {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	go server.Serve(listener)
 	t.Cleanup(server.Stop)
-	conn, err := grpc.NewClient("passthrough:///"+listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	options = append(options, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	conn, err := grpc.NewClient("passthrough:///"+listener.Addr().String(), options...)
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return conn

@@ -1,8 +1,10 @@
 package foragegrpc_test
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/foragegrpc"
@@ -21,6 +24,10 @@ import (
 type message = healthpb.HealthCheckRequest
 
 const streamMethod = "/test.Service/Stream"
+
+// Under retryPolicy, a client sends a refused call a second time unless it is told not to.
+const retryPolicy = `{"methodConfig": [{"name": [{}], "retryPolicy": {"maxAttempts": 2, "initialBackoff": "0.001s",
+	"maxBackoff": "0.001s", "backoffMultiplier": 1, "retryableStatusCodes": ["RESOURCE_EXHAUSTED"]}}]}`
 
 var (
 	serverStreaming = grpc.StreamDesc{ServerStreams: true}
@@ -36,8 +43,8 @@ func serveStream(t *testing.T, p *forage.Pool, kind grpc.StreamDesc, handler fun
 	kind.StreamName = "Stream"
 	kind.Handler = func(_ any, s grpc.ServerStream) error { return handler(s) }
 	server := grpc.NewServer(grpc.ChainStreamInterceptor(append(outer, foragegrpc.StreamServerInterceptor(always(p)))...))
-	server.RegisterService(&grpc.ServiceDesc{ServiceName: "test.Service", Streams: []grpc.StreamDesc{kind}}, nil)
-	conn := serve(t, server)
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: "test.Service", HandlerType: (*any)(nil), Streams: []grpc.StreamDesc{kind}}, t)
+	conn := serve(t, server, grpc.WithDefaultServiceConfig(retryPolicy))
 	return func(ctx context.Context) grpc.ClientStream {
 		s, err := conn.NewStream(ctx, &kind, streamMethod)
 		require.NoError(t, err)
@@ -82,17 +89,20 @@ func TestIdleStreamsDoNotFillThePool(t *testing.T) {
 	}
 }
 
-func TestHealthWatchersShareOneSlot(t *testing.T) {
-	p := newPool(t, 1, forage.WithNonblocking(true))
-	server := grpc.NewServer(grpc.StreamInterceptor(foragegrpc.StreamServerInterceptor(always(p))))
-	healthpb.RegisterHealthServer(server, health.NewServer())
-	client := healthpb.NewHealthClient(serve(t, server))
-	for range 16 {
+func TestHealthChecksHaveNoLimit(t *testing.T) {
+	for name, refusing := range refusals(t) {
+		server := grpc.NewServer(
+			grpc.UnaryInterceptor(foragegrpc.UnaryServerInterceptor(always(refusing.pool))),
+			grpc.StreamInterceptor(foragegrpc.StreamServerInterceptor(always(refusing.pool))),
+		)
+		healthpb.RegisterHealthServer(server, health.NewServer())
+		client := healthpb.NewHealthClient(serve(t, server))
+		_, err := client.Check(testContext(t), new(message))
+		assert.NoError(t, err, name)
 		watch, err := client.Watch(testContext(t), new(message))
 		require.NoError(t, err)
-		require.NoError(t, recv(watch))
+		assert.NoError(t, recv(watch), name)
 	}
-	assert.EqualValues(t, 16, p.Stats().Completed)
 }
 
 func TestWhenAStreamHoldsASlot(t *testing.T) {
@@ -174,6 +184,64 @@ func TestRefusalInMidStream(t *testing.T) {
 	p.Release()
 	require.NoError(t, s.SendMsg(new(message)))
 	assertStatus(t, recv(s), codes.Unavailable, "stopped")
+}
+
+// The pool is full for one message only, so a second attempt would succeed.
+func TestOnlyAStreamThatHadNoEffectIsRetried(t *testing.T) {
+	for refusedAt, want := range []codes.Code{codes.OK, codes.ResourceExhausted, codes.ResourceExhausted} {
+		var attempts, handled atomic.Int64
+		p := newPool(t, 1, forage.WithNonblocking(true))
+		s := serveStream(t, p, clientStreaming, func(s grpc.ServerStream) error {
+			for recv(s) == nil {
+				handled.Add(1)
+			}
+			return s.SendMsg(new(message))
+		}, func(srv any, s grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+			if attempts.Add(1) > 1 {
+				return next(srv, s)
+			}
+			release := func() {}
+			defer func() { release() }()
+			return next(srv, afterRecv{s, func() {
+				if handled.Load() == int64(refusedAt) {
+					release, _ = p.TryAcquire(1)
+				}
+			}})
+		})(testContext(t))
+		s.SendMsg(new(message)) // It fails if the refusal has come.
+		require.NoError(t, s.CloseSend())
+		assert.Equal(t, want, status.Code(recv(s)), refusedAt)
+		assert.EqualValues(t, cmp.Or(refusedAt, 2), handled.Load())
+	}
+}
+
+// An afterRecv is a stream that calls f after each RecvMsg.
+type afterRecv struct {
+	grpc.ServerStream
+	f func()
+}
+
+func (s afterRecv) RecvMsg(m any) error {
+	defer s.f()
+	return s.ServerStream.RecvMsg(m)
+}
+
+func TestRefusalAbortsTheStream(t *testing.T) {
+	for name, kind := range everyKind {
+		t.Run(name, func(t *testing.T) {
+			p := newPool(t, 1)
+			p.Release()
+			s := serveStream(t, p, kind, func(s grpc.ServerStream) error {
+				go recv(s)
+				<-s.Context().Done()
+				for _, err := range []error{context.Cause(s.Context()), s.SendHeader(nil), s.SendMsg(new(message))} {
+					assertStatus(t, err, codes.Unavailable, "stopped")
+				}
+				return s.Context().Err()
+			})(testContext(t))
+			assertStatus(t, recv(s), codes.Unavailable, "stopped")
+		})
+	}
 }
 
 func TestStreamCancelledInLine(t *testing.T) {

@@ -14,18 +14,26 @@ import (
 // goes on to the interceptors outside.
 //
 // choose is given each call's context and full method name, from many goroutines at
-// once, and returns its pool. A call for which it returns nil has no limit, which
-// suits health checks. UnaryServerInterceptor panics if choose is nil.
+// once, and returns its pool. A call for which it returns nil has no limit. It is not
+// asked about health checks. UnaryServerInterceptor panics if choose is nil.
 func UnaryServerInterceptor(choose func(ctx context.Context, method string) *forage.Pool) grpc.UnaryServerInterceptor {
 	if choose == nil {
 		panic("foragegrpc: UnaryServerInterceptor called with a nil choose function")
 	}
 	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (resp any, err error) {
-		pool := choose(ctx, info.FullMethod)
+		pool, err := poolFor(ctx, info.FullMethod, choose)
+		if err != nil {
+			return nil, err
+		}
 		if pool == nil {
 			return handler(ctx, req)
 		}
-		refused := hook.AsText(pool, info.FullMethod).Do(ctx, func() { resp, err = handler(ctx, req) })
+		refused := pool.Do(ctx, func(outcome hook.Outcome) {
+			resp, err = handler(ctx, req)
+			if overloaded(ctx, err) {
+				outcome.Overloaded()
+			}
+		})
 		if refused != nil {
 			return nil, statusOf(refused)
 		}

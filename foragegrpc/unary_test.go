@@ -9,25 +9,25 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	testpb "google.golang.org/grpc/interop/grpc_testing"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/foragegrpc"
 )
 
-const checkMethod = "/grpc.health.v1.Health/Check"
+const unaryMethod = "/grpc.testing.TestService/UnaryCall"
 
-// serveHealth returns a function that calls a health service behind the interceptors.
-func serveHealth(t *testing.T, chain ...grpc.UnaryServerInterceptor) (check func(ctx context.Context, service string) error) {
+// serveUnary returns a function that calls a method behind the interceptors, and has it
+// answer with the given code.
+func serveUnary(t *testing.T, chain ...grpc.UnaryServerInterceptor) (call func(context.Context, codes.Code) error) {
 	server := grpc.NewServer(grpc.ChainUnaryInterceptor(chain...))
-	healthpb.RegisterHealthServer(server, health.NewServer())
-	client := healthpb.NewHealthClient(serve(t, server))
-	return func(ctx context.Context, service string) error {
-		resp, err := client.Check(ctx, &healthpb.HealthCheckRequest{Service: service})
+	testpb.RegisterTestServiceServer(server, service{})
+	client := testpb.NewTestServiceClient(serve(t, server))
+	return func(ctx context.Context, code codes.Code) error {
+		resp, err := client.UnaryCall(ctx, &testpb.SimpleRequest{ResponseStatus: &testpb.EchoStatus{Code: int32(code)}})
 		if err == nil {
-			assert.Equal(t, healthpb.HealthCheckResponse_SERVING, resp.Status)
+			assert.Equal(t, "served", resp.Hostname)
 		}
 		return err
 	}
@@ -46,22 +46,22 @@ func TestUnaryHoldsASlotUnderItsMethodsName(t *testing.T) {
 	sub, err := root.Sub(1)
 	require.NoError(t, err)
 	for _, p := range []*forage.Pool{root, sub} {
-		check := serveHealth(t, foragegrpc.UnaryServerInterceptor(always(p)), before(func() {
+		call := serveUnary(t, foragegrpc.UnaryServerInterceptor(always(p)), before(func() {
 			if tasks := root.Longest(2); assert.Len(t, tasks, 1) {
-				assert.Equal(t, forage.RunningTask{Func: checkMethod, Age: tasks[0].Age}, tasks[0])
+				assert.Equal(t, forage.RunningTask{Func: unaryMethod, Age: tasks[0].Age}, tasks[0])
 			}
 		}))
-		assert.NoError(t, check(testContext(t), ""))
-		assertStatus(t, check(testContext(t), "other"), codes.NotFound, "unknown service")
+		assert.NoError(t, call(testContext(t), codes.OK))
+		assertStatus(t, call(testContext(t), codes.NotFound), codes.NotFound, "as asked")
 	}
 	assert.EqualValues(t, 4, root.Stats().Completed)
 }
 
 func TestUnaryWaitsItsTurn(t *testing.T) {
 	p := newPool(t, 1)
-	check := serveHealth(t, foragegrpc.UnaryServerInterceptor(always(p)))
+	call := serveUnary(t, foragegrpc.UnaryServerInterceptor(always(p)))
 	release, result := hold(t, p), make(chan error, 1)
-	go func() { result <- check(testContext(t), "") }()
+	go func() { result <- call(testContext(t), codes.OK) }()
 	untilWaiting(t, p, 1)
 	release()
 	assert.NoError(t, <-result)
@@ -70,8 +70,8 @@ func TestUnaryWaitsItsTurn(t *testing.T) {
 func TestUnaryRefusals(t *testing.T) {
 	for name, want := range refusals(t) {
 		t.Run(name, func(t *testing.T) {
-			check := serveHealth(t, foragegrpc.UnaryServerInterceptor(always(want.pool)), before(func() { t.Error("served") }))
-			assertStatus(t, check(testContext(t), ""), want.code, want.message)
+			call := serveUnary(t, foragegrpc.UnaryServerInterceptor(always(want.pool)), before(func() { t.Error("served") }))
+			assertStatus(t, call(testContext(t), codes.OK), want.code, want.message)
 		})
 	}
 }
@@ -79,14 +79,14 @@ func TestUnaryRefusals(t *testing.T) {
 // A client that cancels makes up its own status, so the test takes the server's.
 func TestUnaryCancelledInLine(t *testing.T) {
 	p, result := newPool(t, 1), make(chan error, 1)
-	check := serveHealth(t, func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	call := serveUnary(t, func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 		resp, err := handler(ctx, req)
 		result <- err
 		return resp, err
 	}, foragegrpc.UnaryServerInterceptor(always(p)))
 	hold(t, p)
 	ctx, cancel := context.WithCancel(testContext(t))
-	go check(ctx, "")
+	go call(ctx, codes.OK)
 	untilWaiting(t, p, 1)
 	cancel()
 	assertStatus(t, <-result, codes.Canceled, "before the server had room")
@@ -95,24 +95,24 @@ func TestUnaryCancelledInLine(t *testing.T) {
 
 func TestUnaryDeadlineInLine(t *testing.T) {
 	p := newPool(t, 1)
-	check := serveHealth(t, func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	call := serveUnary(t, func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
 		defer cancel()
 		return handler(ctx, req)
 	}, foragegrpc.UnaryServerInterceptor(always(p)))
 	hold(t, p)
-	assertStatus(t, check(testContext(t), ""), codes.DeadlineExceeded, "before the server had room")
+	assertStatus(t, call(testContext(t), codes.OK), codes.DeadlineExceeded, "before the server had room")
 }
 
 func TestUnaryChoosesForEachCall(t *testing.T) {
 	pools := map[string]*forage.Pool{"open": newPool(t, 1), "closed": newPool(t, 1)}
 	pools["closed"].Release()
-	check := serveHealth(t, foragegrpc.UnaryServerInterceptor(func(ctx context.Context, method string) *forage.Pool {
-		assert.Equal(t, checkMethod, method)
+	call := serveUnary(t, foragegrpc.UnaryServerInterceptor(func(ctx context.Context, method string) *forage.Pool {
+		assert.Equal(t, unaryMethod, method)
 		return pools[metadata.ValueFromIncomingContext(ctx, "tenant")[0]]
 	}))
 	as := func(tenant string) error {
-		return check(metadata.AppendToOutgoingContext(testContext(t), "tenant", tenant), "")
+		return call(metadata.AppendToOutgoingContext(testContext(t), "tenant", tenant), codes.OK)
 	}
 	assert.NoError(t, as("open"))
 	assertStatus(t, as("closed"), codes.Unavailable, "stopped")
@@ -126,7 +126,7 @@ func TestUnaryPanicFreesTheSlot(t *testing.T) {
 	assert.PanicsWithValue(t, "boom", func() {
 		intercept(t.Context(), nil, new(grpc.UnaryServerInfo), func(context.Context, any) (any, error) { panic("boom") })
 	})
-	assert.NoError(t, serveHealth(t, intercept)(testContext(t), ""))
+	assert.NoError(t, serveUnary(t, intercept)(testContext(t), codes.OK))
 }
 
 func TestUnaryNilChoose(t *testing.T) {
