@@ -1,7 +1,6 @@
 package forage
 
 import (
-	"cmp"
 	"log"
 	"math"
 	"os"
@@ -159,23 +158,24 @@ type shedding struct {
 	target, interval time.Duration
 }
 
-// WithShedding keeps an overloaded pool useful. Once its blocked callers have, for a
-// whole interval, none of them been served within target, the newest is served first,
-// and those who have waited for target get [ErrPoolOverload]. Nobody is refused from a
-// line that moves faster than that, even if it is never empty. When waits fall below
-// target again, so that the overload is over, the line is served in order.
+// WithShedding keeps an overloaded pool useful. Once none of its blocked callers has been
+// served within target for a whole interval, the newest is served first, and those who have
+// waited for target get [ErrPoolOverload]. Nobody is refused from a line that moves faster
+// than that, even if it is never empty. When the overload is over, order returns.
 //
-// Zeros mean 5 ms and 100 ms. To choose others, make target longer than any wait that
-// is normal for a healthy pool. That is about the time of a task, times the callers that
-// are normally blocked, over the size; if you do not know, take the time of a task. Make
-// interval 20 times target, or the time that a normal burst takes to drain if longer.
+// Pass zeros unless callers must be refused by a certain time. A time that is given stays
+// as given, and a zero follows how long calls take, which the pool learns while it is full.
+// The interval is then four calls long, and at least 100 ms. The target is half a call on
+// up to 16 slots, a quarter on 64 and an eighth on 256, and at least 5 ms; the newest goes
+// first after two such targets, or 100 ms if that is longer. A sub-pool also allows for the
+// calls of the pools above it. Until a blocked caller has been served, the pool cannot tell
+// slow calls from hung ones: it refuses one caller after 100 ms, and waits four times as long
+// before each further refusal, up to 16 s, while at most four callers wait for each slot.
 //
 // Only blocked callers are shed, never an accepted task. So a backlog is waited
 // out in full, and shedding begins behind it: keep it short, or have none.
 func WithShedding(target, interval time.Duration) Option {
-	return func(opts *Options) {
-		opts.shedding = shedding{true, cmp.Or(target, 5*time.Millisecond), cmp.Or(interval, 100*time.Millisecond)}
-	}
+	return func(opts *Options) { opts.shedding = shedding{true, target, interval} }
 }
 
 // WithAdaptiveLimit makes the pool's size a ceiling. The pool moves its limit between

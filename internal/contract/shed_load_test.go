@@ -208,11 +208,12 @@ func TestSheddingSweep(t *testing.T) {
 	for _, r := range rows {
 		text := fmt.Sprintf("size %2d task %5v deadline %5v", r.size, r.task, r.deadline)
 		for i, load := range []float64{1.2, 2, 10} {
+			var g goodput
 			synctest.Test(t, func(t *testing.T) {
-				g := r.offer(newLimiter(t, r.size, forage.WithShedding(0, 0)).Do, load, max(int(8000/load)/r.size, 50))
-				text += fmt.Sprintf(" | %vx %5.1f%% median %4.1f", load, 100*g.share, float64(g.median)/float64(r.task))
-				assert.GreaterOrEqual(t, g.share, r.floors[i], text)
+				g = r.offer(newLimiter(t, r.size, forage.WithShedding(0, 0)).Do, load, max(int(8000/load)/r.size, 50))
 			})
+			text += fmt.Sprintf(" | %vx %5.1f%% median %4.1f", load, 100*g.share, float64(g.median)/float64(r.task))
+			assert.GreaterOrEqual(t, g.share, r.floors[i], text)
 		}
 		t.Log(text)
 	}

@@ -17,7 +17,7 @@ import (
 func TestSheddingRefusesOnTimeThoughNoTaskEnds(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		for _, c := range []struct{ target, interval, wantTarget, wantInterval time.Duration }{
-			{0, 0, 5 * milli, 100 * milli},
+			{5 * milli, 100 * milli, 5 * milli, 100 * milli},
 			{time.Second, time.Minute, time.Second, time.Minute},
 		} {
 			p := k.open(t, 1, forage.WithShedding(c.target, c.interval))
@@ -39,7 +39,7 @@ func TestSheddingRefusesOnTimeThoughNoTaskEnds(t *testing.T) {
 
 func TestSheddingServesTheNewestOnlyWhileTheLineStands(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
-		p := k.open(t, 1, forage.WithShedding(0, 0))
+		p := k.open(t, 1, forage.WithShedding(5*milli, 100*milli))
 		for _, c := range []struct {
 			stand time.Duration
 			want  []int
@@ -62,7 +62,7 @@ func TestSheddingServesTheNewestOnlyWhileTheLineStands(t *testing.T) {
 
 func TestSheddingStaysNewestFirstForAWhileButRefusesNoSooner(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
-		p := k.open(t, 1, forage.WithShedding(0, 0))
+		p := k.open(t, 1, forage.WithShedding(5*milli, 100*milli))
 		g := occupy(t, p, 1)
 		same(t, forage.ErrPoolOverload, p.Submit(never(t)))
 		var order journal[int]

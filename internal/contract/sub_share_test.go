@@ -97,7 +97,7 @@ func TestSubThatIsQuietIsServedInFullBesideALoudOne(t *testing.T) {
 
 func TestSubsInheritSheddingAndAreJudgedApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newLimiter(t, 1, forage.WithShedding(0, 0))
+		p := newLimiter(t, 1, forage.WithShedding(5*milli, 100*milli))
 		occupy(t, p.s, 1)
 		early := beginSubmit(p.sub(t, 0).sub(t, 0).s, never(t))
 		lenient := beginSubmit(p.sub(t, 0, forage.WithShedding(0, time.Second)).s, never(t))

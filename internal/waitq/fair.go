@@ -112,7 +112,7 @@ type fairScheduler[V any] struct {
 	seq      int64
 	now      time.Duration // of the last update
 	elapsed  time.Duration // for how long, in all, some flow has been ready
-	shedding delayDetector // the times for new flows; zero if the queue does not shed
+	shedding *shedTimes    // the times for new flows; nil if the queue does not shed
 }
 
 // update records what f now holds and wants.
@@ -145,7 +145,7 @@ func (s *fairScheduler[V]) update(f *flow[V], d demand, now time.Duration) {
 	case !f.entry.Listed():
 		s.seq++
 		f.seq = s.seq
-		s.enqueue(f, mayBeNew && s.shedding.interval > 0 && f.charge <= c.virtual)
+		s.enqueue(f, mayBeNew && s.shedding != nil && f.charge <= c.virtual)
 	case !mayBeNew:
 		s.dequeue(f)
 		s.enqueue(f, false)
@@ -159,7 +159,7 @@ func (s *fairScheduler[V]) update(f *flow[V], d demand, now time.Duration) {
 func (s *fairScheduler[V]) enter(f *flow[V]) {
 	i, found := s.find(f.priority)
 	if !found {
-		s.classes = slices.Insert(s.classes, i, &class[V]{priority: f.priority, delay: s.shedding})
+		s.classes = slices.Insert(s.classes, i, &class[V]{priority: f.priority, delay: delayDetector{shedTimes: s.shedding}})
 	}
 	c := s.classes[i]
 	if f.last != c {

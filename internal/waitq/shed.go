@@ -18,7 +18,10 @@ package waitq
 // while ago goes newest first as soon as a wait reaches the target. It refuses nobody
 // any sooner for that.
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // memory is how many intervals a queue remembers that it stood. With fewer, it forgets
 // between two spells of a slight overload (TestSheddingSweep in internal/contract).
@@ -32,7 +35,7 @@ type Timer interface {
 
 // A delayDetector judges one first-in, first-out list by how long its members wait.
 type delayDetector struct {
-	target, interval time.Duration
+	*shedTimes
 
 	good     time.Duration // when the list was last empty, or served someone promptly
 	stood    time.Duration // when it last ceased to stand; 0 if it never has
@@ -44,19 +47,19 @@ func (d *delayDetector) within(n, now, then time.Duration) bool {
 	return then != 0 && (now-then)/n < d.interval
 }
 
-func (d *delayDetector) standing(now time.Duration) bool { return now-d.good >= d.interval }
+func (d *delayDetector) stands(now time.Duration) bool { return now-d.good >= d.standing }
 
 // newestFirst reports whether to serve in reverse a list whose oldest came at since.
 func (d *delayDetector) newestFirst(now, since time.Duration) bool {
 	if now-since < d.target {
-		return d.standing(now) && d.within(1, now, d.reversed)
+		return d.stands(now) && d.within(1, now, d.reversed)
 	}
-	return d.standing(now) || d.within(memory, now, d.stood)
+	return d.stands(now) || d.within(memory, now, d.stood)
 }
 
 // served notes that a member was served from a list whose oldest came at since.
 func (d *delayDetector) served(now, since time.Duration) {
-	onTrial := d.standing(now) && d.within(2, now, d.reversed)
+	onTrial := d.stands(now) && d.within(2, now, d.reversed)
 	if now-since < d.target && !onTrial {
 		d.restart(now)
 	}
@@ -64,7 +67,7 @@ func (d *delayDetector) served(now, since time.Duration) {
 
 // restart notes that the list is not standing.
 func (d *delayDetector) restart(now time.Duration) {
-	if d.standing(now) {
+	if d.stands(now) {
 		d.stood = now
 	}
 	d.good = now
@@ -75,7 +78,7 @@ func (q *Queue[V]) arrived(w *Waiter[V]) {
 	w.since = q.clock.Now()
 	if q.blocked == 1 {
 		q.delay.good = w.since
-		q.timer.Reset(q.delay.interval)
+		q.timer.Reset(cmp.Or(q.given.interval, minInterval))
 	}
 }
 
@@ -86,14 +89,21 @@ func (q *Queue[V]) Shed() *Waiter[V] {
 		return nil
 	}
 	d, now := &q.delay, q.clock.Now()
+	q.retime(q.blocked)
 	w, left := q.firstToShed(now)
 	left = max(left, d.interval-(now-d.good))
 	if left > 0 {
+		if q.given.target == 0 || q.given.interval == 0 {
+			left = min(left, max(now-w.since, minInterval)) // The times may have shrunk by then.
+		}
 		q.timer.Reset(left)
 		return nil
 	}
 	if !d.within(1, now, d.reversed) {
 		d.reversed = now
+	}
+	for up := q; up != nil; up = up.parent {
+		up.meter.refuse(now)
 	}
 	q.Remove(w)
 	return w

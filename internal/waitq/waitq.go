@@ -35,6 +35,7 @@ type Config struct {
 	DetachedFirst bool
 
 	// Shedding is off if Timer is nil. Otherwise the owner must call Shed when it fires.
+	// A Target or Interval of zero follows the time that calls take (times.go).
 	Timer            Timer
 	Target, Interval time.Duration
 }
@@ -49,8 +50,13 @@ type Waiter[V any] struct {
 	// Detached says that no goroutine is blocked on the waiter. It is then never
 	// shed, and is not counted by Blocked or Waiting.
 	Detached bool
-	Extra    int64 // how many slots it wants beyond one
-	Value    V
+
+	// More says that the waiter stands for further tasks, so Grant leaves it where it is.
+	// Only a detached waiter without Extra may have it.
+	More bool
+
+	Extra int64 // how many slots it wants beyond one
+	Value V
 }
 
 // Queued reports whether w is in a queue.
@@ -76,7 +82,12 @@ type Queue[V any] struct {
 	clock  Clock
 	timer  Timer         // nil unless it sheds; runs only while there are callers
 	delay  delayDetector // of callers
+	given  shedTimes     // the target and interval of its Config
+	times  shedTimes     // those in force, which retime sets
+	meter  runMeter
 	slots
+
+	grantedSinceAccept bool // Grant has been called since Accept was
 
 	busy  ring.List[*Queue[V]] // the children that have waiters, at any depth
 	entry ring.Node[*Queue[V]] // in parent.busy
@@ -90,11 +101,11 @@ type Queue[V any] struct {
 func (q *Queue[V]) Init(parent *Queue[V], c Config) {
 	q.parent, q.clock, q.timer, q.entry.Value = parent, c.Clock, c.Timer, q
 	q.detachedFirst = c.DetachedFirst
-	q.delay = delayDetector{target: c.Target, interval: c.Interval}
+	q.given, q.delay.shedTimes = shedTimes{target: c.Target, interval: c.Interval}, &q.times
 	q.own = flow[V]{weight: 1, idle: true}
 	q.flow = flow[V]{child: q, priority: c.Priority, weight: int64(c.Weight), idle: true}
 	if c.Timer != nil {
-		q.fair.shedding = q.delay
+		q.fair.shedding = &q.times
 	}
 }
 
@@ -138,10 +149,13 @@ func (q *Queue[V]) Push(w *Waiter[V]) {
 	}
 	w.queue, w.seq = q, q.detachedSeq
 	q.count(w, 1)
+	if q.parent != nil || q.timer != nil {
+		q.retime(q.blocked)
+	}
 	if q.timer != nil && !w.Detached {
 		q.arrived(w)
 	}
-	if q.parent != nil || q.fair.children > 0 {
+	if q.parent != nil || q.fair.children > 0 || q.timer != nil {
 		q.Update()
 	}
 }
@@ -161,6 +175,9 @@ func (q *Queue[V]) Next(held int64) *Waiter[V] {
 func (q *Queue[V]) first(held int64) *Waiter[V] {
 	if q.fair.children > 0 {
 		q = q.choose(held)
+	} else if q.timer != nil && q.held != held {
+		q.held = held
+		q.Update()
 	}
 	if q == nil {
 		return nil
@@ -185,12 +202,22 @@ func (q *Queue[V]) NextCaller() *Waiter[V] {
 }
 
 // Accept removes w, which NextCaller has just returned, and counts its wait as served.
-// The caller must then push a detached waiter in its stead, so that q never looks empty.
+// Unless q has a detached waiter, the caller must then push one, so that q never looks empty.
 func (q *Queue[V]) Accept(w *Waiter[V]) {
-	if q.timer != nil {
-		q.delay.served(q.clock.Now(), q.callers.oldest.since)
+	if q.timer == nil {
+		q.unlink(w)
+		return
 	}
+	now := q.clock.Now()
+	if !q.grantedSinceAccept {
+		q.countGrant(now, 1) // The owner has passed a slot from one task to the next by itself.
+	}
+	q.grantedSinceAccept = false
+	q.delay.served(now, q.callers.oldest.since)
 	q.unlink(w)
+	for ; q != nil; q = q.parent {
+		q.measure(now)
+	}
 }
 
 // choose returns the queue whose own waiters are next, or nil.
@@ -213,8 +240,17 @@ func (q *Queue[V]) choose(held int64) *Queue[V] {
 // Grant removes w, which Next has just returned, and gives it its slots of its queue
 // and of each ancestor below the root. Vacate frees those.
 func (q *Queue[V]) Grant(w *Waiter[V]) {
+	if q.parent == nil && q.fair.children == 0 && q.timer == nil {
+		if !w.More {
+			q.unlink(w)
+		}
+		return
+	}
+	now := q.clock.Now()
+	q.countGrant(now, w.Slots())
+	q.grantedSinceAccept = true
 	if q.timer != nil && !w.Detached {
-		q.delay.served(q.clock.Now(), q.callers.oldest.since)
+		q.delay.served(now, q.callers.oldest.since)
 	}
 	if q.fair.children > 0 {
 		q.fair.served(&q.own)
@@ -226,7 +262,10 @@ func (q *Queue[V]) Grant(w *Waiter[V]) {
 			c.parent.fair.served(&c.flow)
 		}
 	}
-	q.Remove(w)
+	if !w.More {
+		q.unlink(w)
+	}
+	q.moved()
 }
 
 // unlink takes w out of q, and does not tell q's ancestors.
@@ -250,7 +289,12 @@ func (q *Queue[V]) unlink(w *Waiter[V]) {
 // Remove takes w out of q.
 func (q *Queue[V]) Remove(w *Waiter[V]) {
 	q.unlink(w)
-	if q.parent != nil || q.fair.children > 0 {
+	q.moved()
+}
+
+// moved is Update for a queue from which a waiter has left or been served.
+func (q *Queue[V]) moved() {
+	if q.parent != nil || q.fair.children > 0 || q.timer != nil {
 		q.own.stale = true
 		for c := q; c.parent != nil; c = c.parent {
 			c.flow.stale = true
@@ -315,6 +359,7 @@ func (q *Queue[V]) update(stalled bool) {
 
 // updateOwn keeps q's own waiters in its scheduler for as long as it has children there.
 func (q *Queue[V]) updateOwn(now time.Duration) {
+	q.measure(now)
 	if q.fair.children > 0 {
 		q.fair.update(&q.own, q.ownDemand(), now)
 	} else if q.own.class != nil {
