@@ -4,9 +4,9 @@ package main
 // switches it off in a copy of one file, so the shipped build has no switches.
 type mechanism struct {
 	name    string
-	row     string // the workload, feature, Submit cell or suite that shows its worth
-	test    string // in the root package; it fails if the mechanism never acts
-	file    string
+	row     string // shows its worth: "tiny-1", "json-2 through errgroup", or either with onOneP
+	test    string // fails if the mechanism never acts: "TestA" in the root package, or "errgroup/TestB"
+	file    string // from the root: "sched.go" or "errgroup/turn.go"
 	on, off string // on occurs once in file
 }
 
