@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,12 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/forage/forage/bench/internal/report"
-	"github.com/forage/forage/bench/internal/stat"
 )
 
-// library is the root package, as seen from where this program is run.
+// library is the root module, as seen from where this program is run.
 const library = ".."
 
 // overlay writes m's file with m switched off under scratch, and returns the flag
@@ -31,7 +29,7 @@ func (m mechanism) overlay(scratch string) (flag string, err error) {
 	if n := strings.Count(string(source), m.on); n != 1 {
 		return "", fmt.Errorf("cannot switch off %s: %s has %q %d times, not once", m, m.file, m.on, n)
 	}
-	edited, list := filepath.Join(scratch, m.file), filepath.Join(scratch, "overlay.json")
+	edited, list := filepath.Join(scratch, filepath.Base(original)), filepath.Join(scratch, "overlay.json")
 	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: edited}})
 	return "-overlay=" + list, errors.Join(err,
 		os.WriteFile(edited, []byte(strings.Replace(string(source), m.on, m.off, 1)), 0o600),
@@ -41,61 +39,41 @@ func (m mechanism) overlay(scratch string) (flag string, err error) {
 // onOneP follows the name of a row that is to be run at GOMAXPROCS=1.
 const onOneP = " on one P"
 
-// only returns p cut down to forage's figure on one row.
-func (p plan) only(row string) plan {
-	row, alone := strings.CutSuffix(row, onOneP)
+// job measures the column that m names, or else the first of its row.
+func (m mechanism) job(p plan) job {
+	name, alone := strings.CutSuffix(m.row, onOneP)
+	name, column, _ := strings.Cut(name, " through ")
+	r := named(rows, name)
+	j := p.job(r, named(r.duels, cmp.Or(column, r.duels[0].column)).column)
 	if alone {
-		p.procs = 1
+		j.Procs = 1
 	}
-	p.suites, p.contenders, p.rows, p.columns = comparableSuites, []string{"forage"}, []string{row}, []string{"Submit"}
-	if row == latencySuite {
-		p.suites = []string{latencySuite}
-	}
-	p.workloads = among(append(names(workloads), bystander), p.rows)
-	return p
+	return j
 }
 
-// measure times m's row in this program, and in a build of it without m.
-func (m mechanism) measure(p plan, scratch string, progress io.Writer) (c change, err error) {
-	flag, err := m.overlay(scratch)
-	if err != nil {
-		return c, err
+// ablate prints what each of the chosen mechanisms is worth, on its own row unless others are chosen.
+func (c *command) ablate(out io.Writer, scratch string) error {
+	jobs := make([][]job, len(c.mechanisms))
+	for i, name := range c.mechanisms {
+		if jobs[i] = c.jobs(); !c.choosesRows() {
+			jobs[i] = []job{named(mechanisms, name).job(c.plan)}
+		}
 	}
-	without, err := build(".", scratch, flag)
-	if err != nil {
-		return c, fmt.Errorf("building without %s: %w", m, err)
-	}
-	changes, err := compare(p.only(m.row), p.do, without.do, progress)
-	if slices.Contains(names(features), m.row) {
-		subject := named(features, m.row).subject.name
-		changes = slices.DeleteFunc(changes, func(c change) bool { return c.column != subject })
-	}
-	if err != nil {
-		return c, err
-	}
-	return changes[0], nil
-}
-
-// ablate prints what each of the chosen mechanisms is worth.
-func (c *command) ablate(stdout, progress io.Writer) (err error) {
-	scratch, err := os.MkdirTemp("", "forage-bench")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	t := report.Table{Labels: 2,
-		Title:  fmt.Sprintf("Time without the mechanism over time with it, in %d pairs of runs", c.runs),
-		Header: []string{"mechanism", "row", "median", "range"},
-	}
-	for _, name := range c.mechanisms {
-		m := named(mechanisms, name)
-		change, err := m.measure(c.plan, scratch, progress)
+	fmt.Fprintf(out, "%s, %d runs; above 1 the mechanism pays\n", c.host(), c.runs)
+	heading := fmt.Sprintf("%-20s", "mechanism") // with room for any name
+	t := comparisons(out, slices.Concat(jobs...), "row", "call", heading, "with", "without", "without/with (range)")
+	for i, name := range c.mechanisms {
+		flag, err := named(mechanisms, name).overlay(scratch)
 		if err != nil {
 			return err
 		}
-		ratios := change.ratios(wallTime)
-		t.Rows = append(t.Rows, []string{m.name, m.row, report.Times(stat.Median(ratios)), report.Range(ratios)})
+		without, err := build(".", scratch, flag)
+		if err == nil {
+			err = compare(t, jobs[i], c.runs, name, [2]runner{c.do, without.do})
+		}
+		if err != nil {
+			return fmt.Errorf("switching off %s: %w", name, err)
+		}
 	}
-	_, err = fmt.Fprintf(stdout, "%s\nMeasured on %s.\n", t.Markdown(), c.host())
-	return err
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"testing"
 
@@ -20,9 +21,17 @@ func TestEachMechanismHasASwitchARowAndATest(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			_, err := m.overlay(t.TempDir())
 			require.NoError(t, err)
-			assert.Len(t, plan{}.only(m.row).jobs(), 1)
+			assert.Len(t, m.job(plan{}).Sides, 1)
 		})
 	}
+}
+
+func TestAMechanismMayLieInAnotherPackage(t *testing.T) {
+	m := mechanism{row: "json-2 through errgroup" + onOneP, file: "errgroup/doc.go", on: "package errgroup\n"}
+	_, err := m.overlay(t.TempDir())
+	require.NoError(t, err)
+	j := m.job(plan{procs: 2})
+	assert.Equal(t, []any{"json-2", []string{"errgroup"}, 1}, []any{j.Name, j.Sides, j.Procs})
 }
 
 func TestEachMechanismsTestFailsWithoutIt(t *testing.T) {
@@ -37,13 +46,17 @@ func TestEachMechanismsTestFailsWithoutIt(t *testing.T) {
 	}
 	overlay, err := graft.WriteOverlay(t.TempDir(), edits)
 	require.NoError(t, err)
-	tests := filepath.Join(t.TempDir(), "tests")
-	_, err = output(root, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", tests, ".")
-	require.NoError(t, err)
+	programs := make(map[string]string) // by package
 	for _, m := range mechanisms {
-		run := exec.CommandContext(t.Context(), tests, "-test.run", "^"+m.test+"$")
-		run.Env = append(os.Environ(), graft.Switch+"="+m.name)
+		dir, test := path.Split(m.test)
+		if programs[dir] == "" {
+			programs[dir] = filepath.Join(t.TempDir(), "tests")
+			_, err = output(root, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", programs[dir], "./"+dir)
+			require.NoError(t, err)
+		}
+		run := exec.CommandContext(t.Context(), programs[dir], "-test.run", "^"+test+"$")
+		run.Dir, run.Env = filepath.Join(root, dir), append(os.Environ(), graft.Switch+"="+m.name)
 		out, _ := run.CombinedOutput() // The output says more than the status.
-		assert.Contains(t, string(out), "--- FAIL: "+m.test, "without %s", m.name)
+		assert.Contains(t, string(out), "--- FAIL: "+test, "without %s", m.name)
 	}
 }

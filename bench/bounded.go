@@ -48,13 +48,15 @@ func boundedLoops() (all []boundedLoop) {
 	return all
 }
 
-func boundedBouts() (all []bout) {
+func boundedRows() (all []row) {
 	for _, l := range boundedLoops() {
-		b := bout{name: l.String(), procs: l.procs, rounds: 5, ideal: afresh(l.ideal)}
+		r := row{name: l.String(), procs: l.procs,
+			about: fmt.Sprintf("tasks of about %v under a limit of %d, from %d callers on %d Ps", l.mean, l.limit, l.callers, l.procs)}
 		for _, pair := range openerPairs {
-			b.duels = append(b.duels, pair.duel(l.through))
+			r.duels = append(r.duels, pair.duel(l.through))
 		}
-		all = append(all, b)
+		r.duels = append(r.duels, duel{onPools.column, "ideal", r.duels[0].ours, afresh(l.ideal)})
+		all = append(all, r)
 	}
 	return all
 }
@@ -96,7 +98,7 @@ func (l boundedLoop) through(open opener, scale float64) score {
 	runtime.GC()
 	e := open(l.limit, body)
 	defer e.release()
-	return score{Nanos: timed(func() { inParts(n, l.callers, e.start); e.wait() })}
+	return toFinish(func() { inParts(n, l.callers, e.start); e.wait() })
 }
 
 // ideal hands nothing over. Its parts are fixed and a little uneven, so on long
@@ -105,7 +107,7 @@ func (l boundedLoop) ideal(scale float64) score {
 	n, body, verify := l.tasks(scale)
 	defer verify()
 	runtime.GC()
-	return score{Nanos: timed(func() { inParts(n, l.width(), body) })}
+	return toFinish(func() { inParts(n, l.width(), body) })
 }
 
 // inParts calls f for each index below n, from goroutines that each loop over a part.

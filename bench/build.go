@@ -20,14 +20,9 @@ func build(dir, scratch string, flags ...string) (program, error) {
 	return program(path), err
 }
 
-// portableSuites have rows that an older revision may lack, or define otherwise.
-// So both sides of a comparison take them from the working tree.
-var portableSuites = []string{boundedSuite, everydaySuite, serviceSuite}
-
-// buildAt builds this program as it was at a revision of the repository around
-// the working directory, or with onlyLibrary as it is now, on that revision's
-// library. It writes only under scratch.
-func buildAt(revision, scratch string, onlyLibrary bool) (program, error) {
+// buildAt builds this program as it is now, on the library as it was at a revision of
+// the repository around the working directory. It writes only under scratch.
+func buildAt(revision, scratch string) (program, error) {
 	root, err := output(".", "git", "rev-parse", "--show-toplevel")
 	if err != nil {
 		return "", err
@@ -45,10 +40,8 @@ func buildAt(revision, scratch string, onlyLibrary bool) (program, error) {
 		return "", err
 	}
 	dir := filepath.Join(source, "bench")
-	if onlyLibrary {
-		if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS("."))); err != nil {
-			return "", err
-		}
+	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS("."))); err != nil {
+		return "", err
 	}
 	return build(dir, scratch)
 }

@@ -2,12 +2,10 @@ package main
 
 import (
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/forage/forage/bench/internal/stat"
-	"github.com/forage/forage/bench/internal/turns"
 )
 
 // bystander is the one workload that is not timed by the task: it asks what a
@@ -19,15 +17,18 @@ const (
 	nap    = time.Millisecond
 )
 
-// A lateness is how long after its time the bystander woke.
-type lateness struct {
-	P50, P95, P99 time.Duration
-	Goroutines    int // the most that the pool had
+func bystanderRow() row {
+	return row{name: bystander, about: "how late a goroutine wakes from a 1 ms sleep, beside 16 tasks that resubmit themselves",
+		duels: contenderDuels(false, func(c contender) side {
+			return afresh(func(scale float64) score {
+				late, goroutines := napBeside(c, time.Duration(2*scale*float64(sampleTime)))
+				return score{nanos("p95 lateness", stat.Quantile(late, 0.95)), nanos("median", stat.Median(late)), count("goroutines", float64(goroutines))}
+			})
+		})}
 }
 
 // napBeside keeps an unlimited pool of c's busy for about d, and meanwhile naps.
 func napBeside(c contender, d time.Duration) (late []time.Duration, goroutines int) {
-	defer turns.Watchdog(c.name)()
 	runtime.GC()
 	others := runtime.NumGoroutine()
 	bind, release := c.open(unlimited)
@@ -58,20 +59,4 @@ func napBeside(c contender, d time.Duration) (late []time.Duration, goroutines i
 	stop.Store(true)
 	done.Wait()
 	return late, goroutines
-}
-
-// latenesses takes its percentiles over the naps of all rounds, since a pool
-// that starves the bystander leaves it only a few in each.
-func latenesses(cs []contender, rounds int, scale float64) map[string]lateness {
-	cs = slices.DeleteFunc(slices.Clone(cs), func(c contender) bool { return c.inline })
-	naps, peaks := make([][]time.Duration, len(cs)), make([]int, len(cs))
-	for i := range turns.Order(rounds, len(cs)) {
-		late, goroutines := napBeside(cs[i], time.Duration(2*scale*float64(sampleTime)))
-		naps[i], peaks[i] = append(naps[i], late...), max(peaks[i], goroutines)
-	}
-	results := make(map[string]lateness)
-	for i, c := range cs {
-		results[c.name] = lateness{stat.Quantile(naps[i], 0.5), stat.Quantile(naps[i], 0.95), stat.Quantile(naps[i], 0.99), peaks[i]}
-	}
-	return results
 }

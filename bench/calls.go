@@ -33,9 +33,9 @@ const members = 4 // of the multi-pool in calls
 
 var calls = []call{
 	{"Submit", "ants", submitting(foragePool), submitting(antsPool)},
-	{"PoolWithFunc", "ants", invoking(forage.NewPoolWithFunc), invoking(ants.NewPoolWithFunc)},
-	{"PoolWithFuncGeneric", "ants", invoking(forage.NewPoolWithFuncGeneric[int]), invoking(ants.NewPoolWithFuncGeneric[int])},
-	{"MultiPool", "ants",
+	{"PoolWithFunc", "ants func", invoking(forage.NewPoolWithFunc), invoking(ants.NewPoolWithFunc)},
+	{"PoolWithFuncGeneric", "ants generic", invoking(forage.NewPoolWithFuncGeneric[int]), invoking(ants.NewPoolWithFuncGeneric[int])},
+	{"MultiPool", "ants multi",
 		submitting(func() pool { return must(forage.NewMultiPool(members, wide/members, forage.RoundRobin)) }),
 		submitting(func() pool { return must(ants.NewMultiPool(members, wide/members, ants.RoundRobin)) })},
 	{"errgroup", "x/sync", grouping(func() group { return new(errgroup.Group) }), xsync},
@@ -58,7 +58,9 @@ type pool interface {
 
 // A group is forage's or x/sync's.
 type group interface {
+	SetLimit(int)
 	Go(func() error)
+	TryGo(func() error) bool
 	Wait() error
 }
 
@@ -67,9 +69,23 @@ func antsPool() pool   { return must(ants.NewPool(wide)) }
 
 func drain(p releaser) { check(p.ReleaseContext(context.Background())) }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
+// newGroup returns a group of either library. A limit of -1 is none.
+func newGroup[G any, P interface {
+	*G
+	group
+}](limit int) group {
+	g := P(new(G))
+	if limit >= 0 {
+		g.SetLimit(limit)
+	}
+	return g
+}
+
+// groupOn returns a group that takes its limit from p.
+func groupOn(p *forage.Pool) group {
+	g := new(errgroup.Group)
+	g.SetPool(p)
+	return g
 }
 
 // kept is the fan of a pool whose tasks report to done.
@@ -135,11 +151,7 @@ func grouping(fresh func() group) fanner {
 
 func groupingOnPool(work func()) fan {
 	p := must(forage.NewPool(wide))
-	f := grouping(func() group {
-		g := new(errgroup.Group)
-		g.SetPool(p)
-		return g
-	})(work)
+	f := grouping(func() group { return groupOn(p) })(work)
 	f.release = func() { drain(p) }
 	return f
 }

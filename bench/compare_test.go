@@ -5,62 +5,50 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-var onNarrow = plan{suites: []string{speedSuite}, workloads: []string{"narrow"}, procs: 1, runs: 3}
-
 func TestCompareAlternatesAndPairsTheRuns(t *testing.T) {
-	order := ""
-	taking := func(name string, nanos ...float64) runner {
-		return func(job) (outcome, error) {
+	order, jobs := "", []job{{Name: "narrow", Sides: []string{"forage"}}}
+	taking := func(name string, values ...float64) runner {
+		return func(job) (samples, error) {
 			order += name
-			costs := map[string]cost{"forage": {Nanos: nanos[0], CPUNanos: 10}}
-			nanos = nanos[1:]
-			return outcome{Costs: costs}, nil
+			return samples{"forage": scores(values[strings.Count(order, name)-1])}, nil
 		}
 	}
-	changes, err := compare(onNarrow, taking("o", 100, 400, 200), taking("n", 50, 100, 400), io.Discard)
-	require.NoError(t, err)
+	var out strings.Builder
+	require.NoError(t, compare(table{&out, []int{0}}, jobs, 3, "", [2]runner{taking("o", 100, 400, 200), taking("n", 50, 100, 150)}))
 	assert.Equal(t, "onnoon", order)
-	assert.Equal(t, [][]string{{"narrow", "forage", "200 ns", "100 ns", "0.50×", "0.25–2.00×", "1.00×"}}, changeTable(changes).Rows)
+	assert.Equal(t, "narrow  forage    200 ns  100 ns  0.50× (0.25–0.75)  time; most 400 / 150\n", out.String())
+
+	crashing := func(job) (samples, error) { return nil, errors.New("crashed") }
+	assert.EqualError(t, compare(table{}, jobs, 1, "", [2]runner{taking("x", 1), crashing}), "the second build: crashed")
 }
 
-func TestCompareNamesTheBuildAtFault(t *testing.T) {
-	good := func(job) (outcome, error) { return outcome{Verdicts: map[string]verdict{"For": {}}}, nil }
-	_, err := compare(onNarrow, good, func(job) (outcome, error) { return outcome{}, errors.New("crashed") }, io.Discard)
-	assert.EqualError(t, err, "the new build: crashed")
-	_, err = compare(onNarrow, func(job) (outcome, error) { return outcome{}, nil }, good, io.Discard)
-	assert.EqualError(t, err, "the old build has no For in narrow")
-}
-
-// The commit holds a program that answers any job with one figure.
-func TestAgainstRunsTheCommitsOwnBuild(t *testing.T) {
+// The commit's program is not Go, and only its library knows the figure.
+func TestAgainstRunsPresentRowsOnTheCommitsLibrary(t *testing.T) {
 	root := t.TempDir()
-	dir := filepath.Join(root, "bench")
-	require.NoError(t, os.Mkdir(dir, 0o755))
+	require.NoError(t, os.Mkdir(filepath.Join(root, "bench"), 0o755))
 	write := func(name, text string) {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
 	}
-	write("go.mod", "module old\n")
-	write("main.go", `package main; import "os"; func main() { os.Stdout.WriteString("{\"Costs\": {\"forage\": {\"Nanos\": 4321e6}}}") }`)
-	commitAll(t, root)
-	write("main.go", "not committed, and not Go")
-	t.Chdir(dir)
+	write("go.mod", "module lib\n")
+	write("lib.go", `package lib; const Nanos = "4321e6"`)
+	write("bench/main.go", "not Go")
+	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m", "old"}} {
+		must(output(root, "git", args...))
+	}
+	write("lib.go", "not committed, and not Go")
+	write("bench/main.go", `package main; import ("lib"; "os")
+		func main() { os.Stdout.WriteString("{\"Submit\": [[{\"Value\": " + lib.Nanos + "}]]}") }`)
+	t.Chdir(filepath.Join(root, "bench"))
 
-	assert.Contains(t, briefly(t, "-against", "HEAD", "-workloads", "narrow", "-runs", "1"), "4,321 ms")
+	assert.Contains(t, briefly(t, "-against", "HEAD", "-rows", "json-2", "-columns", "Submit", "-runs", "1"), "4,321 ms")
 	for _, revision := range []string{"no-such-commit", "--list"} {
 		assert.ErrorContains(t, run([]string{"-against", revision}, io.Discard, io.Discard), `building "`+revision+`": git archive`)
-	}
-}
-
-// commitAll makes root a repository with one commit.
-func commitAll(t *testing.T, root string) {
-	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m", "old"}} {
-		_, err := output(root, "git", args...)
-		require.NoError(t, err)
 	}
 }

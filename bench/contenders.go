@@ -39,7 +39,7 @@ var contenders = []contender{
 	{name: "forage-generic", open: openForage(withoutAssembly), optional: true},
 	{name: "ants", open: openAnts},
 	{name: "errgroup", open: openErrgroup},
-	{name: "pond", open: openPond},
+	{name: "pond", open: openPond()},
 	{name: "gopool", open: openGopool},
 	{name: "channel", open: openChannel},
 	{name: "go", open: openGo},
@@ -48,18 +48,28 @@ var contenders = []contender{
 
 func (c contender) String() string { return c.name }
 
+// contenderDuels sets forage against each of its peers. Pond, gopool and the channel queue tasks past
+// their size, as forage does only WithBacklog, so those are set against that too.
+func contenderDuels(inline bool, play func(contender) side) (duels []duel) {
+	add := func(ours, theirs contender) {
+		duels = append(duels, duel{ours.name, theirs.name, play(ours), play(theirs)})
+	}
+	for _, c := range contenders[2:] {
+		if inline || !c.inline {
+			add(contenders[0], c)
+		}
+	}
+	for _, name := range []string{"pond", "gopool", "channel"} {
+		add(contenders[1], named(contenders, name))
+	}
+	return duels
+}
+
 func withoutAssembly(o *forage.Options) { hook.Of(o).NoAssembly = true }
 
 // crash is every pool's panic handler. A task that runs twice makes its
 // WaitGroup panic, and no pool may swallow that.
 func crash(v any) { panic(v) }
-
-// check ends the run on an error that no correct pool returns here.
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 func newForage(size int, options ...forage.Option) (p *forage.Pool, release func()) {
 	p, err := forage.NewPool(size, append([]forage.Option{forage.WithPanicHandler(crash)}, options...)...)
@@ -72,6 +82,17 @@ func openForage(options ...forage.Option) func(int) (binder, func()) {
 		p, release := newForage(size, options...)
 		return func(task func()) func() {
 			return func() { check(p.Submit(task)) }
+		}, release
+	}
+}
+
+// openSub opens a sub-pool, with the options, of a parent that has the given size.
+func openSub(parentSize int, options ...forage.Option) func(int) (binder, func()) {
+	return func(size int) (binder, func()) {
+		parent, release := newForage(parentSize)
+		sub := must(parent.Sub(size, options...))
+		return func(task func()) func() {
+			return func() { check(sub.Submit(task)) }
 		}, release
 	}
 }
@@ -93,11 +114,13 @@ func openErrgroup(size int) (binder, func()) {
 	}, func() { check(g.Wait()) }
 }
 
-func openPond(size int) (binder, func()) {
-	p := pond.NewPool(max(size, 0), pond.WithoutPanicRecovery())
-	return func(task func()) func() {
-		return func() { check(p.Go(task)) }
-	}, p.StopAndWait
+func openPond(options ...pond.Option) func(int) (binder, func()) {
+	return func(size int) (binder, func()) {
+		p := pond.NewPool(max(size, 0), append(options, pond.WithoutPanicRecovery())...)
+		return func(task func()) func() {
+			return func() { check(p.Go(task)) }
+		}, p.StopAndWait
+	}
 }
 
 func openGopool(size int) (binder, func()) {
@@ -122,15 +145,17 @@ func openChannel(size int) (binder, func()) {
 	queue := make(chan func(), buffer)
 	var workers sync.WaitGroup
 	for range size {
-		workers.Go(func() {
-			for task := range queue {
-				task()
-			}
-		})
+		workers.Go(func() { runAll(queue) })
 	}
 	return func(task func()) func() {
 		return func() { queue <- task }
 	}, func() { close(queue); workers.Wait() }
+}
+
+func runAll(tasks <-chan func()) {
+	for task := range tasks {
+		task()
+	}
 }
 
 func openGo(int) (binder, func()) {

@@ -6,114 +6,92 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/forage/forage/bench/internal/report"
 )
 
-// otherProcs are the further values of GOMAXPROCS at which the docs compare forage with ants.
-var otherProcs = []int{1, 64}
+// pages holds the page that shows each suite, between markers that bear the suite's name.
+var pages = map[string]string{everydaySuite: "README.md", overviewSuite: "docs/performance.md"}
 
-// figures are everything that the docs report.
-type figures struct {
-	*results
-	repeats []*results // the rivals' speeds in each further run
-	byProcs []*results // and at each of otherProcs
-}
-
-// A placement is a generated table, the page that shows it, and the suite that it needs.
-type placement struct {
-	page, suite string
-	table       func(figures) report.Table
-}
-
-const readme, performance = "README.md", "docs/performance.md"
-
-var placements = []placement{
-	{readme, everydaySuite, figures.everydaySummary},
-	{performance, boundedSuite, figures.boundedSummary},
-	{performance, speedSuite, figures.headlineTable},
-	{performance, serviceSuite, figures.serviceTable},
-	{performance, featuresSuite, figures.featureTable},
-}
-
-// documentedSuites returns the suites that have a table in the docs.
-func documentedSuites() (suites []string) {
-	for _, p := range placements {
-		suites = union(suites, p.suite)
+// regenerate measures the chosen suites, and rewrites their blocks in the repository at c.docs.
+func (c *command) regenerate(out io.Writer) error {
+	var suites []string
+	for _, r := range c.rows {
+		suites = union(suites, r.suite)
 	}
-	return suites
-}
-
-// regenerate measures p's suites, and rewrites their marked blocks in the
-// repository at root.
-func regenerate(root string, p plan, stdout, progress io.Writer) error {
-	// A missing marker should show now, not after minutes of measuring.
-	if _, err := (figures{results: &results{plan: p}}).pages(root); err != nil {
-		return err
-	}
-	fmt.Fprintln(stdout, p.machine())
-	f, err := measureFigures(p, progress)
-	if err != nil {
-		return err
-	}
-	f.print(stdout)
-
-	files, err := f.pages(root)
-	if err != nil {
-		return err
-	}
-	for path, content := range files {
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+	for _, suite := range suites { // A missing marker should show now, not after the measuring.
+		if _, err := c.spliced(suite, ""); err != nil {
 			return err
 		}
-		fmt.Fprintln(progress, "wrote", path)
+	}
+	for _, suite := range suites {
+		p, block := c.plan, plan.everydayBlock
+		p.rows = slices.DeleteFunc(slices.Clone(p.rows), func(r row) bool { return r.suite != suite })
+		if suite == overviewSuite {
+			block = plan.overviewBlock
+		}
+		text, err := block(p, out)
+		if err == nil {
+			text, err = c.spliced(suite, text)
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(c.docs, pages[suite]), []byte(text), 0o644)
+		}
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(out, "wrote", pages[suite])
 	}
 	return nil
 }
 
-func measureFigures(p plan, progress io.Writer) (f figures, err error) {
-	if f.results, err = p.measure(progress); err != nil || !slices.Contains(p.suites, speedSuite) {
-		return f, err
+// spliced returns the page of a suite with text in its block.
+func (c *command) spliced(suite, text string) (string, error) {
+	if pages[suite] == "" {
+		return "", fmt.Errorf("the docs have no table of %s: run it without -docs", suite)
 	}
-	p.suites, p.workloads, p.contenders = []string{speedSuite}, p.timedWorkloads(), rivals
-	var more []*results
-	for _, p.procs = range append(slices.Repeat([]int{p.procs}, p.runs-1), otherProcs...) {
-		fmt.Fprintf(progress, "forage and ants again, at GOMAXPROCS=%d\n", p.procs)
-		r, err := p.measure(progress)
-		if err != nil {
-			return f, err
-		}
-		more = append(more, r)
+	page, err := os.ReadFile(filepath.Join(c.docs, pages[suite]))
+	if err != nil {
+		return "", err
 	}
-	f.repeats, f.byProcs = more[:p.runs-1], more[p.runs-1:]
-	return f, nil
+	if text, err = report.Splice(string(page), []report.Block{{Name: suite, Text: text}}); err != nil {
+		return "", fmt.Errorf("%s: %w", pages[suite], err)
+	}
+	return text, nil
 }
 
-// pages returns, by path, the text of each page that f changes. Every table
-// says where it was measured, since the others may be of another day.
-func (f figures) pages(root string) (map[string]string, error) {
-	pages := make(map[string]string)
-	for _, p := range placements {
-		if !slices.Contains(f.suites, p.suite) {
-			continue
-		}
-		path := filepath.Join(root, p.page)
-		if _, ok := pages[path]; !ok {
-			page, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
+func (p plan) overviewBlock(out io.Writer) (string, error) {
+	var printed strings.Builder
+	err := p.overview(io.MultiWriter(out, &printed))
+	return "```text\n" + printed.String() + "```\n", err
+}
+
+// everydayBlock has a line for each program.
+func (p plan) everydayBlock(out io.Writer) (string, error) {
+	ratios, err := p.print(out)
+	t := report.Table{Labels: 2,
+		Title:  fmt.Sprintf("%s, at GOMAXPROCS=%d; below 1 forage is slower", everydayTitle(ratios), p.procs),
+		Header: []string{"program", "limit", "pool, over ants", "errgroup, over x/sync"}}
+	for _, program := range everydayPrograms {
+		var cells [3][]string
+		for _, limit := range program.limits {
+			text := "none"
+			if limit > 0 {
+				text = report.Whole(float64(limit))
 			}
-			pages[path] = string(page)
+			cells[0] = append(cells[0], text)
+			for i, pair := range poolsAndGroup {
+				if r, ok := ratios[cell{program.rowName(limit), pair.column}]; ok {
+					cells[i+1] = append(cells[i+1], fmt.Sprintf("%.2f", r))
+				}
+			}
 		}
-		t, where := p.table(f), f.machine()
-		if bouts[p.suite] != nil {
-			where = f.host() // their tables give GOMAXPROCS
+		line := []string{program.about}
+		for _, values := range cells {
+			line = append(line, strings.Join(values, " / "))
 		}
-		var err error
-		block := report.Block{Name: t.Name, Text: t.Markdown() + "\nMeasured on " + where + ".\n"}
-		if pages[path], err = report.Splice(pages[path], []report.Block{block}); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+		t.Rows = append(t.Rows, line)
 	}
-	return pages, nil
+	return t.Markdown() + "\nMeasured on " + p.host() + ".\n", err
 }

@@ -40,29 +40,32 @@ var everydayPrograms = []everydayProgram{
 	{"dispatcher", "A dispatcher that sleeps when refused", []int{16}, []openerPair{onNonblockingPools}, records(4000), dispatch},
 }
 
-func (p everydayProgram) row(limit int) string {
+func (p everydayProgram) rowName(limit int) string {
 	if len(p.limits) == 1 {
 		return p.name
 	}
 	return fmt.Sprintf("%s-%d", p.name, limit)
 }
 
-func everydayBouts() (all []bout) {
+func everydayRows() (all []row) {
 	for _, p := range everydayPrograms {
 		for _, limit := range p.limits {
-			all = append(all, p.bout(limit))
+			all = append(all, p.row(limit))
 		}
 	}
 	return all
 }
 
-func (p everydayProgram) bout(limit int) bout {
+func (p everydayProgram) row(limit int) row {
 	var ( // written by setUp, before any turn
 		in   input
 		want []int
 	)
-	b := bout{name: p.row(limit), about: p.about, figure: "to finish", rounds: 21, budget: 700 * time.Millisecond}
-	b.setUp = func(scale float64) func() {
+	r := row{name: p.rowName(limit), about: p.about, rounds: 21, budget: time.Duration(len(p.pairs)) * 700 * time.Millisecond}
+	if len(p.limits) > 1 {
+		r.about += fmt.Sprint(", under a limit of ", limit)
+	}
+	r.setUp = func(scale float64) func() {
 		in = p.input(scale)
 		want = make([]int, len(in.items))
 		for i, item := range in.items {
@@ -71,17 +74,17 @@ func (p everydayProgram) bout(limit int) bout {
 		return in.remove
 	}
 	for _, pair := range p.pairs {
-		b.duels = append(b.duels, pair.duel(func(open opener, _ float64) score {
+		r.duels = append(r.duels, pair.duel(func(open opener, _ float64) score {
 			results := make([]int, len(want))
 			runtime.GC()
-			nanos := timed(func() { p.run(open, limit, in, results) })
+			s := toFinish(func() { p.run(open, limit, in, results) })
 			for i := range want {
 				expect(results[i], want[i])
 			}
-			return score{Nanos: nanos}
+			return s
 		}))
 	}
-	return b
+	return r
 }
 
 func forEachItem(open opener, limit int, in input, results []int) {

@@ -39,7 +39,7 @@ func (p openerPair) duel(turn func(open opener, scale float64) score) duel {
 
 var (
 	onPools  = openerPair{"Submit", "ants", openPool(forage.NewPool), openPool(ants.NewPool)}
-	onGroups = openerPair{"errgroup", "x/sync", openGroup[errgroup.Group], openGroup[xerrgroup.Group]}
+	onGroups = openerPair{"errgroup", "x/sync", openGroup(newGroup[errgroup.Group]), openGroup(newGroup[xerrgroup.Group])}
 
 	onNonblockingPools = openerPair{"Submit", "ants",
 		openRetryingPool(forage.NewPool, forage.WithNonblocking(true)),
@@ -47,10 +47,10 @@ var (
 
 	openerPairs = []openerPair{
 		onPools,
-		{"PoolWithFunc", "ants", openFuncPool(forage.NewPoolWithFunc), openFuncPool(ants.NewPoolWithFunc)},
-		{"PoolWithFuncGeneric", "ants", openFuncPool(forage.NewPoolWithFuncGeneric[int]), openFuncPool(ants.NewPoolWithFuncGeneric[int])},
+		{"PoolWithFunc", "ants func", openFuncPool(forage.NewPoolWithFunc), openFuncPool(ants.NewPoolWithFunc)},
+		{"PoolWithFuncGeneric", "ants generic", openFuncPool(forage.NewPoolWithFuncGeneric[int]), openFuncPool(ants.NewPoolWithFuncGeneric[int])},
 		onGroups,
-		{"SetPool", "x/sync", openGroupOnPool, openGroup[xerrgroup.Group]},
+		{"SetPool", "x/sync", openGroupOnPool, openGroup(newGroup[xerrgroup.Group])},
 	}
 )
 
@@ -77,7 +77,7 @@ func openRetryingPool[Option any, P submitter](newPool func(int, ...Option) (P, 
 			done.Add(1)
 			task := func() { body(i); done.Done() }
 			for refused(p.Submit(task)) {
-				time.Sleep(10 * time.Microsecond)
+				time.Sleep(retrySleep)
 			}
 		}, done.Wait, p.Release}
 	}
@@ -97,23 +97,13 @@ func openFuncPool[T, Option any, P interface {
 	}
 }
 
-func openGroup[G any, P interface {
-	*G
-	group
-	SetLimit(int)
-}](limit int, body func(int)) executor {
-	g := P(new(G))
-	if limit >= 0 {
-		g.SetLimit(limit)
-	}
-	return groupExecutor(g, body, func() {})
+func openGroup(open func(limit int) group) opener {
+	return func(limit int, body func(int)) executor { return groupExecutor(open(limit), body, func() {}) }
 }
 
-// openGroupOnPool takes its limit from the pool.
 func openGroupOnPool(limit int, body func(int)) executor {
-	p, g := must(forage.NewPool(limit)), new(errgroup.Group)
-	g.SetPool(p)
-	return groupExecutor(g, body, p.Release)
+	p := must(forage.NewPool(limit))
+	return groupExecutor(groupOn(p), body, p.Release)
 }
 
 func groupExecutor(g group, body func(int), release func()) executor {

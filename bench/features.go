@@ -2,56 +2,68 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/cpu"
+	"github.com/alitto/pond/v2"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/bench/internal/work"
 )
 
-// A feature sets one of forage's additions against what one would do without it.
-type feature struct {
-	name              string
-	unit              string // what a cost is the cost of
-	subject, baseline trial
+// The features suite sets each of forage's additions against what one would do without it.
+
+var featureRows = []row{
+	feature("batch", "empty tasks in batches of 256", duel{"SubmitBatch", "one by one", onPool(submitBatch), tinyOn(openForage())}),
+	feature("behind-busy", "the same, behind tasks of 3 µs that resubmit themselves",
+		duel{"SubmitBatch", "idle pool", onPool(behindBusy), onPool(submitBatch)}),
+	feature("nap-beside-long", "a sleep of 1 ms beside tasks of 100 µs that resubmit themselves",
+		duel{"Submit", "no tasks", onPool(napBesideLong), onPool(napping)}),
+	feature("crowd", "empty tasks from 100 submitters on a pool of 16", duel{"Submit", "ants", crowded(openForage()), crowded(openAnts)}),
+	feature("sub", "empty tasks on a sub-pool", duel{"Sub", "parent", tinyOn(openSub(wide)), tinyOn(openForage())}),
+	feature("timings", "empty tasks with WithTimings",
+		duel{"Submit", "no timings", tinyOn(openForage(forage.WithTimings(true))), tinyOn(openForage())}),
+	feature("async", "one result at a time", duel{"Async", "go", onPool(async), onPool(goAndChannel)}),
+	feature("join", "a pair of empty functions", duel{"Join", "go", onPool(joining(forage.Join)), onPool(joining(goAndWait))}),
+	feature("for", "a loop whose body takes 1 µs", duel{"For", "serial", onPool(loop(forage.For)), onPool(loop(serialFor))}),
 }
 
-var features = append([]feature{
-	{"batch", "task", onPool("SubmitBatch of 256", submitBatch), standard("direct calls", "tiny-1", "direct")},
-	{"batch-apart", "task", onPool("SubmitBatch of 256, sharing nothing", apart(inBatches)), onPool("direct calls", apart(directly))},
-	{"behind-busy", "task", onPool("SubmitBatch behind busy workers", behindBusy), onPool("on an idle pool", submitBatch)},
-	{"nap-beside-long", "1 ms sleep", onPool("a sleep beside 100 µs tasks", napBesideLong).few(), onPool("beside none", napping).few()},
-	{"crowd", "task", crowded("Submit from 100 submitters, pool of 16", "forage"), crowded("ants", "ants")},
-	{"context", "task", onPool("SubmitContext", submitContext), standard("Submit", "tiny-1", "forage")},
-	{"try", "task", onPool("TrySubmit", trySubmit), standard("Submit", "tiny-1", "forage")},
-	{"wait", "8 tasks", onPool("Wait", waitOnPool), onPool("a WaitGroup", waitOnGroup)},
-	{"async", "result", onPool("Async", async), onPool("go and a channel", goAndChannel)},
-	{"join", "pair", onPool("Join", join), onPool("go and a WaitGroup", goAndWait)},
-	{"for", "1 µs body", onPool("For", loop(forage.For)), onPool("a serial loop", loop(serialFor))},
-	{"sort", "element", sorting("merge sort by Join", forage.Join), sorting("serial merge sort", serialJoin)},
-}, slices.Concat(limiterFeatures, acquireFeatures)...)
+var backlogRows = []row{emptyBacklog(4, 100), emptyBacklog(8, backlog), emptyBacklog(wide, backlog)}
 
-func (f feature) String() string { return f.name }
-
-// standard is a workload on a contender, under another name.
-func standard(name, workload, contender string) trial {
-	t := named(workloads, workload).on(named(contenders, contender))
-	t.name = name
-	return t
+func feature(name, about string, duels ...duel) row {
+	return row{name: name, about: about, duels: duels}
 }
 
-// onPool is the trial of n uses of a fresh, wide pool.
-func onPool(name string, prepare func(p *forage.Pool, n int) (run func())) trial {
-	return trial{name: name, tasks: 20_000, setUp: func(n int) (func() int, func()) {
+func emptyBacklog(size, length int) row {
+	on := func(open func(int) (binder, func())) side { return resized("tiny-1", size, open) }
+	root, sub := on(openForage(forage.WithBacklog(length))), on(openSub(wide, forage.WithBacklog(length)))
+	peer := on(openPond(pond.WithQueueSize(length)))
+	return feature(fmt.Sprint("backlog-empty-l", size), fmt.Sprintf("empty tasks on a pool of %d with a backlog of %d", size, length),
+		duel{"Submit", "pond", root, peer}, duel{"Sub", "pond", sub, peer}, duel{"Sub", "Submit", sub, root})
+}
+
+// resized is a workload of the speed suite on a pool of another size or kind.
+func resized(name string, size int, open func(size int) (binder, func())) side {
+	w := named(workloads, name)
+	w.size = size
+	return w.on(contender{open: open}).timed
+}
+
+func tinyOn(open func(int) (binder, func())) side { return resized("tiny-1", wide, open) }
+
+// crowded has fewer slots than submitters, where serving those who are blocked in strict order makes a convoy.
+func crowded(open func(int) (binder, func())) side { return resized("tiny-100", 16, open) }
+
+// onPool times n uses of a fresh, wide pool.
+func onPool(prepare func(p *forage.Pool, n int) (run func())) side {
+	return perTask(func(n int) (func(), func()) {
 		p, release := newForage(wide)
-		run := prepare(p, n)
-		return func() int { run(); return n }, release
-	}}
+		return prepare(p, n), release
+	})
 }
 
 // counted returns an empty task and the wait for n runs of it.
@@ -68,163 +80,92 @@ func submitBatch(p *forage.Pool, n int) func() {
 	batch := slices.Repeat([]func(){task}, batchLen)
 	return func() {
 		for left := n; left > 0; left -= len(batch) {
-			_, err := p.SubmitBatch(context.Background(), batch[:min(left, len(batch))])
-			check(err)
+			must(p.SubmitBatch(context.Background(), batch[:min(left, len(batch))]))
 		}
 		wait()
 	}
 }
 
-// apart runs tasks that each count on a cache line of their own. There are more
-// of them than the pool holds, so one is seldom in the pool twice.
-func apart(runAll func(p *forage.Pool, tasks []func())) func(*forage.Pool, int) func() {
-	return func(p *forage.Pool, n int) func() {
-		counts := make([]struct {
-			atomic.Int64
-			_ cpu.CacheLinePad
-		}, 8*batchLen)
-		tasks := make([]func(), len(counts))
-		for i := range tasks {
-			count := &counts[i]
-			tasks[i] = func() { count.Add(1) }
+// behindBusy is submitBatch while tasks of 3 µs keep resubmitting themselves, so
+// that no worker runs dry and only ticks reach the batches.
+func behindBusy(p *forage.Pool, n int) func() {
+	return whileBusy(p, 3*time.Microsecond, func() {
+		for left := n; left > 0; left -= batchLen {
+			submitBatch(p, min(left, batchLen))()
 		}
-		return func() {
-			for left := n; left > 0; left -= len(tasks) {
-				runAll(p, tasks[:min(left, len(tasks))])
-			}
-			check(p.Wait(context.Background()))
-			for i := range counts {
-				expect(int(counts[i].Load()), ceilDiv(n-i, len(counts)))
-			}
+	})
+}
+
+// whileBusy returns run, beside tasks of the given length that resubmit themselves.
+func whileBusy(p *forage.Pool, length time.Duration, run func()) func() {
+	var stop atomic.Bool
+	var again func()
+	steps := work.StepsIn(length)
+	again = func() {
+		if work.Compute(steps); !stop.Load() {
+			_ = p.TrySubmit(again) // It fails only once the pool is released.
 		}
 	}
-}
-
-func inBatches(p *forage.Pool, tasks []func()) {
-	for batch := range slices.Chunk(tasks, batchLen) {
-		must(p.SubmitBatch(context.Background(), batch))
-	}
-}
-
-func directly(_ *forage.Pool, tasks []func()) {
-	for _, task := range tasks {
-		task()
-	}
-}
-
-func submitContext(p *forage.Pool, n int) func() {
-	task, wait := counted(n)
 	return func() {
-		ctx, cancel := context.WithCancel(context.Background()) // as a request's is
-		defer cancel()
-		for range n {
-			check(p.SubmitContext(ctx, task))
+		defer stop.Store(true)
+		for range 4 * runtime.GOMAXPROCS(0) {
+			check(p.Submit(again))
 		}
-		wait()
+		run()
 	}
 }
 
-// trySubmit yields and tries again when it is refused.
-func trySubmit(p *forage.Pool, n int) func() {
-	task, wait := counted(n)
+// napBesideLong sleeps for a millisecond n times, while tasks of 100 µs keep
+// resubmitting themselves on every P.
+func napBesideLong(p *forage.Pool, n int) func() {
+	return whileBusy(p, 100*time.Microsecond, napping(p, n))
+}
+
+func napping(_ *forage.Pool, n int) func() {
 	return func() {
 		for range n {
-			err := p.TrySubmit(task)
-			for ; err == forage.ErrPoolOverload; err = p.TrySubmit(task) {
-				runtime.Gosched()
-			}
-			check(err)
+			time.Sleep(nap)
 		}
-		wait()
-	}
-}
-
-func waitOnPool(p *forage.Pool, n int) func() {
-	return waitingBy(p, n, func(*countdown) { check(p.Wait(context.Background())) })
-}
-
-func waitOnGroup(p *forage.Pool, n int) func() {
-	return waitingBy(p, n, (*countdown).Wait)
-}
-
-func waitingBy(p *forage.Pool, n int, wait func(*countdown)) func() {
-	const fanout = 8
-	done := new(countdown)
-	task := empty(done)
-	return func() {
-		for range n {
-			done.Add(fanout)
-			for range fanout {
-				check(p.Submit(task))
-			}
-			wait(done)
-		}
-		done.Wait()
 	}
 }
 
 func one(context.Context) (int, error) { return 1, nil }
 
-func expect(got, want int) {
-	if got != want {
-		panic("a task was lost or ran twice")
-	}
-}
-
 func async(p *forage.Pool, n int) func() {
 	return func() {
-		ctx, sum := context.Background(), 0
 		for range n {
-			result, err := forage.Async(ctx, p, one).Wait(ctx)
-			check(err)
-			sum += result
+			expect(must(forage.Async(context.Background(), p, one).Wait(context.Background())), 1)
 		}
-		expect(sum, n)
 	}
 }
 
 func goAndChannel(_ *forage.Pool, n int) func() {
-	type outcome struct {
-		result int
-		err    error
-	}
 	return func() {
-		ctx, sum := context.Background(), 0
 		for range n {
-			future := make(chan outcome, 1)
-			go func() {
-				result, err := one(ctx)
-				future <- outcome{result, err}
-			}()
-			o := <-future
-			check(o.err)
-			sum += o.result
+			future := make(chan int, 1)
+			go func() { future <- must(one(context.Background())) }()
+			expect(<-future, 1)
 		}
-		expect(sum, n)
 	}
 }
 
-func join(p *forage.Pool, n int) func() {
-	task, wait := counted(2 * n)
-	return func() {
-		for range n {
-			forage.Join(p, task, task)
+func joining(join func(p *forage.Pool, a, b func())) func(*forage.Pool, int) func() {
+	return func(p *forage.Pool, n int) func() {
+		task, wait := counted(2 * n)
+		return func() {
+			for range n {
+				join(p, task, task)
+			}
+			wait()
 		}
-		wait()
 	}
 }
 
-func goAndWait(_ *forage.Pool, n int) func() {
-	task, wait := counted(2 * n)
-	return func() {
-		for range n {
-			var other sync.WaitGroup
-			other.Go(task)
-			task()
-			other.Wait()
-		}
-		wait()
-	}
+func goAndWait(_ *forage.Pool, a, b func()) {
+	var other sync.WaitGroup
+	other.Go(b)
+	a()
+	other.Wait()
 }
 
 func loop(forEach func(*forage.Pool, int, func(int))) func(*forage.Pool, int) func() {

@@ -8,90 +8,85 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"time"
+
+	"github.com/forage/forage/bench/internal/turns"
+	"github.com/forage/forage/bench/internal/work"
 )
 
-// The suites of measurements.
-const (
-	speedSuite    = "speed"
-	memorySuite   = "memory"
-	latencySuite  = "latency"
-	featuresSuite = "features"
-	boundedSuite  = "bounded"
-	everydaySuite = "everyday"
-	ordinarySuite = "ordinary"
-	serviceSuite  = "service"
-	scansSuite    = "scans"
-)
-
-var suites = []string{speedSuite, memorySuite, latencySuite, featuresSuite, boundedSuite, everydaySuite, ordinarySuite, serviceSuite, scansSuite}
-
-// A job is one row of a table: the contenders that take turns in one process.
+// A job is the sides of a row that take turns.
 //
 // Each job gets a fresh process, so that a row reads the same alone as in a
 // full run. The runtime remembers a great deal (the records of dead goroutines,
 // the size of new stacks), and ants tunes itself to GOMAXPROCS when imported.
-//
-// Jobs and outcomes pass as JSON between builds of different commits, so their
-// fields keep their names.
 type job struct {
-	Suite      string
-	Name       string   // of the row
-	Contenders []string // or the columns of a bout
-	Procs      int
-	Rounds     int
-	Scale      float64
+	Suite, Name   string // of the row
+	Shape         *shape // if the row is the user's own
+	Sides         []string
+	Procs, Rounds int
+	Budget        time.Duration
+	Scale         float64
+	Steps         int // of work.Compute in a millisecond, so that every process has the same tasks
+
+	isolated bool   // as in row
+	labelled bool   // for a profile
+	godebug  string // is added to a child's GODEBUG
 }
 
-// An outcome holds a job's figures, in the field for its suite.
-type outcome struct {
-	Costs      map[string]cost
-	Latenesses map[string]lateness
-	Footprint  footprint
-	Loads      []loadPoint
-	Verdicts   map[string]verdict
-}
-
-// A runner gets a job done.
-type runner func(job) (outcome, error)
+// A runner gets a job done in one process.
+type runner func(job) (samples, error)
 
 // jobVariable is the environment variable that hands a child process its job.
 const jobVariable = "FORAGE_BENCH_JOB"
 
-// here does the job in this process.
-func (j job) here() (outcome, error) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(j.Procs))
-	if rows := bouts[j.Suite]; rows != nil {
-		return outcome{Verdicts: named(rows, j.Name).play(j.Contenders, j.Rounds, j.Scale)}, nil
+func (j job) row() row {
+	if j.Shape != nil {
+		return j.Shape.row()
 	}
-	var cs []contender
-	for _, name := range j.Contenders {
-		cs = append(cs, named(contenders, name))
-	}
-	switch {
-	case j.Suite == latencySuite:
-		return outcome{Loads: loadPoints(j.Rounds, j.Scale)}, nil
-	case j.Suite == featuresSuite:
-		f := named(features, j.Name)
-		return outcome{Costs: race([]trial{f.subject, f.baseline}, j.Rounds, j.Scale)}, nil
-	case j.Suite == memorySuite:
-		return outcome{Footprint: footprintOf(named(workloads, j.Name).on(cs[0]), j.Scale)}, nil
-	case j.Name == bystander:
-		return outcome{Latenesses: latenesses(cs, j.Rounds, j.Scale)}, nil
-	}
-	var trials []trial
-	for _, c := range cs {
-		if w := named(workloads, j.Name); w.suits(c) {
-			trials = append(trials, w.on(c))
+	return rows[slices.IndexFunc(rows, func(r row) bool { return r.suite == j.Suite && r.name == j.Name })]
+}
+
+func (j job) turns() turns.Plan {
+	return turns.Plan{Name: fmt.Sprint(j.Name, " through ", j.Sides), Rounds: j.Rounds, Budget: j.Budget}
+}
+
+// measure does j the given number of times, and returns the rounds of them all.
+func (do runner) measure(j job, runs int) (samples, error) {
+	all := make(samples)
+	add := func(j job) (samples, error) {
+		some, err := do(j)
+		for name, scores := range some {
+			all[name] = append(all[name], scores...)
 		}
+		return some, err
 	}
-	return outcome{Costs: race(trials, j.Rounds, j.Scale)}, nil
+	var err error
+	for run := 0; run < runs && err == nil; run++ {
+		if !j.isolated {
+			_, err = add(j)
+			continue
+		}
+		_, err = turns.Try(j.turns(), len(j.Sides), func(i int) (samples, error) {
+			turn := j
+			turn.Sides, turn.Rounds = j.Sides[i:i+1], 1
+			return add(turn)
+		})
+	}
+	return all, err
+}
+
+// profiled does the job in this process, and labels each side's goroutines.
+func (j job) profiled() (samples, error) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(j.Procs))
+	j.labelled = true
+	return j.row().play(j), nil
 }
 
 // inChild does the job in a new process of this program.
-func (j job) inChild() (outcome, error) {
+func (j job) inChild() (samples, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return outcome{}, err
+		return nil, err
 	}
 	return program(self).do(j)
 }
@@ -100,20 +95,20 @@ func (j job) inChild() (outcome, error) {
 type program string
 
 // do does j in a new process of p.
-func (p program) do(j job) (o outcome, err error) {
-	encoded, err := json.Marshal(j)
-	if err != nil {
-		return o, err
-	}
+func (p program) do(j job) (s samples, err error) {
+	j.Steps = work.StepsIn(time.Millisecond)
 	child := exec.Command(string(p))
-	child.Env = append(os.Environ(), jobVariable+"="+string(encoded), "GOMAXPROCS="+strconv.Itoa(j.Procs))
+	child.Env = append(os.Environ(), jobVariable+"="+string(must(json.Marshal(j))), "GOMAXPROCS="+strconv.Itoa(j.Procs))
+	if j.godebug != "" {
+		child.Env = append(child.Env, "GODEBUG="+os.Getenv("GODEBUG")+","+j.godebug)
+	}
 	child.Stderr = os.Stderr
 	printed, err := child.Output()
 	if err != nil {
-		return o, fmt.Errorf("measuring %s %s at GOMAXPROCS=%d: %w", j.Suite, j.Name, j.Procs, err)
+		return nil, fmt.Errorf("measuring %s at GOMAXPROCS=%d: %w", j.turns().Name, j.Procs, err)
 	}
-	err = json.Unmarshal(printed, &o)
-	return o, err
+	err = json.Unmarshal(printed, &s)
+	return s, err
 }
 
 // serveJob does this process's job and exits, if it is a child with one.
@@ -124,24 +119,7 @@ func serveJob() {
 	}
 	var j job
 	check(json.Unmarshal([]byte(encoded), &j))
-	o, err := j.here()
-	check(err)
-	check(json.NewEncoder(os.Stdout).Encode(o))
+	work.Assume(j.Steps)
+	check(json.NewEncoder(os.Stdout).Encode(j.row().play(j)))
 	os.Exit(0)
-}
-
-// named returns the item of that name, which must be there.
-func named[T fmt.Stringer](items []T, name string) T {
-	i := slices.Index(names(items), name)
-	if i < 0 {
-		panic(fmt.Sprintf("this build has no %q", name))
-	}
-	return items[i]
-}
-
-func names[T fmt.Stringer](items []T) (all []string) {
-	for _, item := range items {
-		all = append(all, item.String())
-	}
-	return all
 }

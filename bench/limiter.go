@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"runtime"
-	"sync"
-	"time"
+	"math/rand/v2"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/cpu"
@@ -12,84 +10,81 @@ import (
 	"github.com/forage/forage"
 )
 
-// limiterFeatures are the rows for Do, sub-pools and timings.
-var limiterFeatures = []feature{
-	{"do-1000", "call", limited("Do, 64 callers, limit 1,000", 1000, byDo), limited("x/sync's semaphore", 1000, bySemaphore)},
-	{"do-1000-chan", "call", limited("Do, 64 callers, limit 1,000", 1000, byDo), limited("a buffered channel", 1000, byChannel)},
-	{"do-16", "call", limited("Do, 64 callers, limit 16", 16, byDo), limited("x/sync's semaphore", 16, bySemaphore)},
-	{"do-16-chan", "call", limited("Do, 64 callers, limit 16", 16, byDo), limited("a buffered channel", 16, byChannel)},
-	{"do-procs", "call", limited("Do, 64 callers, limit GOMAXPROCS", narrow, byDo), limited("x/sync's semaphore", narrow, bySemaphore)},
-	{"do-procs-chan", "call", limited("Do, 64 callers, limit GOMAXPROCS", narrow, byDo), limited("a buffered channel", narrow, byChannel)},
-	{"do-adaptive", "call", uncontended("Do with an adaptive limit, 1 caller", forage.WithAdaptiveLimit(1)), uncontended("with a fixed one")},
-	{"sub", "task", tinyOn("Submit to a sub-pool", openSub), standard("Submit to its parent", "tiny-1", "forage")},
-	{"timings", "task", withTimings, standard("Submit", "tiny-1", "forage")},
-	{"timings-clock", "task", withTimings, readingTheClock},
+// limiterRows are those of the features suite for Do and Acquire.
+var limiterRows = []row{
+	doRow("do-1000", "1,000", wide), doRow("do-16", "16", 16), doRow("do-procs", "GOMAXPROCS", narrow),
+	feature("do-adaptive", "1 caller of an empty function, under an adaptive limit",
+		duel{"Do", "fixed limit", limited(1, wide, byDo(forage.WithAdaptiveLimit(1))), limited(1, wide, byDo())}),
+	acquireRow("acquire-1000", "1 slot of 1,000", wide, 1),
+	acquireRow("acquire-16", "1 slot of 16", 16, 1),
+	acquireRow("acquire-mixed-1000", "1 to 8 slots of 1,000", wide, 8),
+	acquireRow("acquire-mixed-16", "1 to 8 slots of 16", 16, 8),
 }
 
-var withTimings = tinyOn("Submit with timings", openForage(forage.WithTimings(true)))
+func doRow(name, text string, limit int) row {
+	do := limited(64, limit, byDo())
+	return feature(name, "64 callers of an empty function, under a limit of "+text,
+		duel{"Do", "semaphore", do, limited(64, limit, bySemaphore(func() int { return 1 }))},
+		duel{"Do", "channel", do, limited(64, limit, byChannel)})
+}
+
+func acquireRow(name, slots string, limit, most int) row {
+	weight := func() int { return 1 + rand.IntN(most) }
+	return feature(name, "64 callers that each take "+slots,
+		duel{"Acquire", "semaphore", limited(64, limit, byAcquire(weight)), limited(64, limit, bySemaphore(weight))})
+}
 
 // A limiter returns a way to call functions, at most limit of them at once.
 type limiter func(limit int) (do func(f func()), release func())
 
-// limited is the trial of n calls of an empty function, shared among 64 callers.
-func limited(name string, limit int, open limiter) trial {
-	const callers = 64
-	return trial{name: name, tasks: 200_000, setUp: func(n int) (func() int, func()) {
-		size := limit
-		if size == narrow {
-			size = runtime.GOMAXPROCS(0)
-		}
-		do, release := open(size)
-		return func() int {
-			var all sync.WaitGroup
-			for i := range callers {
-				all.Go(func() {
-					share := (n + i) / callers // the shares add up to n
-					var ran struct {
-						n int
-						_ cpu.CacheLinePad
-					}
-					f := func() { ran.n++ }
-					for range share {
-						do(f)
-					}
-					expect(ran.n, share)
-				})
-			}
-			all.Wait()
-			return n
+// limited times calls of an empty function, shared among some callers.
+func limited(callers, limit int, open limiter) side {
+	return perTask(func(n int) (func(), func()) {
+		do, release := open(sizeOf(limit))
+		return func() {
+			together(callers, func(i int) {
+				share := (n + i) / callers // The shares add up to n.
+				var ran struct {
+					n int
+					_ cpu.CacheLinePad
+				}
+				f := func() { ran.n++ }
+				for range share {
+					do(f)
+				}
+				expect(ran.n, share)
+			})
 		}, release
-	}}
+	})
 }
 
-// uncontended is the trial of n calls of Do from one goroutine.
-func uncontended(name string, options ...forage.Option) trial {
-	return trial{name: name, tasks: 200_000, setUp: func(n int) (func() int, func()) {
-		p, release := newForage(wide, options...)
-		return func() int {
-			ran := 0
-			f := func() { ran++ }
-			for range n {
-				check(p.Do(context.Background(), f))
-			}
-			expect(ran, n)
-			return n
+func byDo(options ...forage.Option) limiter {
+	return func(limit int) (func(func()), func()) {
+		p, release := newForage(limit, options...)
+		return func(f func()) { check(p.Do(context.Background(), f)) }, release
+	}
+}
+
+func byAcquire(weight func() int) limiter {
+	return func(limit int) (func(func()), func()) {
+		p, release := newForage(limit)
+		return func(f func()) {
+			defer must(p.Acquire(context.Background(), weight()))()
+			f()
 		}, release
-	}}
+	}
 }
 
-func byDo(limit int) (func(func()), func()) {
-	p, release := newForage(limit)
-	return func(f func()) { check(p.Do(context.Background(), f)) }, release
-}
-
-func bySemaphore(limit int) (func(func()), func()) {
-	slots := semaphore.NewWeighted(int64(limit))
-	return func(f func()) {
-		check(slots.Acquire(context.Background(), 1))
-		defer slots.Release(1)
-		f()
-	}, func() {}
+func bySemaphore(weight func() int) limiter {
+	return func(limit int) (func(func()), func()) {
+		slots := semaphore.NewWeighted(int64(limit))
+		return func(f func()) {
+			n := int64(weight())
+			check(slots.Acquire(context.Background(), n))
+			defer slots.Release(n)
+			f()
+		}, func() {}
+	}
 }
 
 func byChannel(limit int) (func(func()), func()) {
@@ -100,27 +95,3 @@ func byChannel(limit int) (func(func()), func()) {
 		f()
 	}, func() {}
 }
-
-// tinyOn is the workload tiny-1 on a pool that is not among the contenders.
-func tinyOn(name string, open func(size int) (binder, func())) trial {
-	return named(workloads, "tiny-1").on(contender{name: name, open: open})
-}
-
-// openSub opens a sub-pool that is as large as its parent.
-func openSub(size int) (binder, func()) {
-	parent, release := newForage(size)
-	sub := must(parent.Sub(size))
-	return func(task func()) func() {
-		return func() { check(sub.Submit(task)) }
-	}, release
-}
-
-var readingTheClock = trial{name: "one time.Since", tasks: 200_000, setUp: func(n int) (func() int, func()) {
-	return func() int {
-		start := time.Now()
-		for range n {
-			_ = time.Since(start) // a call into the runtime, which the compiler keeps
-		}
-		return n
-	}, func() {}
-}}

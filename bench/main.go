@@ -1,25 +1,18 @@
-// Bench measures forage against ants, errgroup, pond, gopool, a buffered
-// channel and plain goroutines.
+// Bench measures forage against ants, x/sync's errgroup and other peers.
 //
-//	go -C bench run .                      # every workload: time, CPU, allocations, memory
-//	go -C bench run . -workloads tiny-1,narrow -contenders forage,ants -procs 1,8
-//	go -C bench run . -suites latency,features
+//	go -C bench run .                                 # an overview, within a minute
+//	go -C bench run . -task 10us -limit 8 -callers 4  # a shape of your own
+//	go -C bench run . -list                           # every row, and what it measures
 //	go -C bench run . -suites bounded,everyday
-//	go -C bench run . -rows 'loop-p2-l2-*-c1,json' -columns Submit
-//	go -C bench run . -suites ordinary,service,scans
-//	go -C bench run . -rows 16x2ms,neighbours -columns Submit,errgroup
-//	go -C bench run . -against HEAD~1      # the working tree's times over that commit's
-//	go -C bench run . -docs ..             # regenerate the tables of the docs
-//	go -C bench run . -docs .. -suites everyday
-//	go -C bench test -run - -bench .       # the same work, for benchstat
+//	go -C bench run . -rows 'loop-p2-l2-*-c1,json' -columns Submit -rounds 3
+//	go -C bench run . -workloads tiny-1,narrow -contenders forage,ants -procs 1,8
+//	go -C bench run . -against HEAD~1 -rows tiny-1    # the working tree's figures over that commit's
+//	go -C bench run . -ablate -mechanisms sharing     # what a mechanism is worth
+//	go -C bench run . -docs ..                        # rewrite the figures in the docs
 //
-// A workload is timed from its first submit to its last task's end, on a fresh
-// pool. The contenders take turns in one process, and a figure is the median
-// over the rounds. A task that is lost or runs twice ends the run.
-//
-// Forage, ants and errgroup start a task as they accept it. Pond, gopool and
-// the channel queue tasks past their size, as forage does only WithBacklog, and
-// go has no limit; so each group is compared with its like.
+// The sides of a row take turns, once in each round. A figure is the median over the rounds, and a ratio is
+// the median of the rounds' ratios. Its range is where that median lies with a confidence of about 95%, or
+// with fewer than nine rounds the least and the greatest. A task that is lost or runs twice ends the run.
 package main
 
 import (
@@ -29,7 +22,7 @@ import (
 	"io"
 	"os"
 	"runtime/pprof"
-	"slices"
+	"strings"
 )
 
 func main() {
@@ -42,19 +35,24 @@ func main() {
 
 func run(args []string, stdout, stderr io.Writer) (err error) {
 	c, err := parse(args, stderr)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if c.docs != "" {
-		return regenerate(c.docs, c.plan, stdout, stderr)
-	}
-	if c.ablating {
-		return c.ablate(stdout, stderr)
-	}
-	if c.against != "" {
-		return c.compareWithRevision(stdout, stderr)
-	}
-	if c.cpuProfile != "" {
+	case c.listing:
+		c.list(stdout)
+		if !c.choosesRows() {
+			fmt.Fprintln(stdout, "-ablate -mechanisms", strings.Join(names(mechanisms), ","))
+		}
+		return nil
+	case c.has("docs"):
+		return c.regenerate(stdout)
+	case c.ablating:
+		return withScratch(stdout, c.ablate)
+	case c.has("against"):
+		return withScratch(stdout, c.compareWithRevision)
+	case c.wantsOverview():
+		return c.overview(stdout)
+	case c.cpuProfile != "":
 		stop, failed := startProfile(c.cpuProfile)
 		if failed != nil {
 			return failed
@@ -62,36 +60,19 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		defer func() { err = errors.Join(err, stop()) }()
 	}
 	for _, c.procs = range c.procsList {
-		fmt.Fprintln(stdout, c.machine())
-		r, err := c.measure(stderr)
-		if err != nil {
+		if _, err := c.print(stdout); err != nil {
 			return err
 		}
-		r.print(stdout)
 	}
 	return nil
 }
 
-func (c *command) compareWithRevision(stdout, progress io.Writer) (err error) {
+func withScratch(out io.Writer, f func(out io.Writer, scratch string) error) error {
 	scratch, err := os.MkdirTemp("", "forage-bench")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	onlyLibrary := slices.ContainsFunc(c.jobs(), func(j job) bool { return slices.Contains(portableSuites, j.Suite) })
-	old, err := buildAt(c.against, scratch, onlyLibrary)
-	if err != nil {
-		return fmt.Errorf("building %q: %w", c.against, err)
-	}
-	for _, c.procs = range c.procsList {
-		fmt.Fprintf(stdout, "%s, %d runs; the old build is %q\n", c.machine(), c.runs, c.against)
-		changes, err := compare(c.plan, old.do, c.do, progress)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintln(stdout, "\n"+changeTable(changes).Text())
-	}
-	return nil
+	return errors.Join(f(out, scratch), os.RemoveAll(scratch))
 }
 
 func startProfile(path string) (stop func() error, err error) {

@@ -1,7 +1,8 @@
 package main
 
 import (
-	"runtime"
+	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -9,14 +10,16 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage"
+	"github.com/forage/forage/bench/internal/work"
 )
 
 // A figure is a time divided by the count that a shape reports.
 func TestWorkloadsRunAsManyTasksAsTheyReport(t *testing.T) {
 	for _, w := range workloads {
 		for _, c := range contenders {
-			if !w.suits(c) {
+			if w.sleeps && c.inline {
 				continue
 			}
 			t.Run(w.name+"/"+c.name, func(t *testing.T) {
@@ -54,66 +57,74 @@ func TestALostTaskHangsAndADoubledOnePanics(t *testing.T) {
 	})
 }
 
-func TestRaceReportsTimeATask(t *testing.T) {
-	taking := func(name string, each time.Duration, fixed bool) trial {
-		return trial{name: name, tasks: 10, fixed: fixed, setUp: func(n int) (func() int, func()) {
-			time.Sleep(time.Second) // neither setting up nor tearing down is timed
-			return func() int { time.Sleep(time.Duration(n) * each); return n }, func() { time.Sleep(time.Second) }
-		}}
-	}
+func TestATrialReportsTimeATask(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		costs := race([]trial{taking("quick", 25, false), taking("slow", 2*time.Millisecond, true)}, 3, 1)
-		assert.EqualValues(t, 25, costs["quick"].Nanos)
-		assert.EqualValues(t, 2e6, costs["slow"].Nanos)
-
-		assert.Equal(t, sampleTime, taking("quick", 25, false).sampler(1)().wall)
+		for each, fixed := range map[time.Duration]bool{25: false, 2 * time.Millisecond: true} {
+			var last time.Duration
+			turn, _ := trial{tasks: 10, fixed: fixed, setUp: func(n int) (func() int, func()) {
+				time.Sleep(time.Second) // Neither setting up nor tearing down is timed.
+				last = time.Duration(n) * each
+				return func() int { time.Sleep(last); return n }, func() { time.Sleep(time.Second) }
+			}}.timed(1)
+			assert.EqualValues(t, each, turn()[0].Value)
+			assert.Equal(t, map[bool]time.Duration{false: sampleTime, true: 10 * each}[fixed], last)
+		}
 	})
 }
 
-func TestSpeedUpIsOverTheFastestPeerMeasured(t *testing.T) {
-	costs := map[string]cost{"forage": {Nanos: 50}, "ants": {Nanos: 400}, "pond": {Nanos: 100}}
-	assert.Equal(t, "8.00×", speedUpCell(costs, "forage", "ants"))
-	assert.Equal(t, "pond 2.00×", speedUpCell(costs, "forage", "gopool", "ants", "pond"))
-	assert.Empty(t, speedUpCell(costs, "forage", "go"))
-	assert.Empty(t, speedUpCell(costs, "forage-backlog", "pond"))
-}
+func TestOutrunShowsAQueueAndBoundsIt(t *testing.T) {
+	o := outrun{callers: 1, size: 128}
+	turn, _ := o.through(oneByOne(func() submit { return func(task func()) error { task(); return nil } }))(0.01)
+	direct := turn()
+	assert.Equal(t, "1 100%", fmt.Sprint(direct[2], direct[4]))
 
-func TestFootprintSeesTheHeap(t *testing.T) {
-	const size = 64 << 20
-	f := footprintOf(trial{name: "hog", setUp: func(int) (func() int, func()) {
-		var held []byte
-		return func() int { held = make([]byte, size); return 1 }, func() { runtime.KeepAlive(held) }
-	}}, 1)
-	assert.InEpsilon(t, size, f.Bytes, 0.25)
-}
-
-func TestTimetablesKeepTheirRate(t *testing.T) {
-	const n, gap = 10*burstTasks + 1, 1000
-	for _, due := range []timetable{poisson(n, gap), bursts(n, gap, 100)} {
-		require.True(t, slices.IsSorted(due))
-		assert.InEpsilon(t, n*gap, float64(due[n-1]), 0.03)
-	}
-	assert.EqualValues(t, 100*(burstTasks-1), bursts(n, gap, 100)[burstTasks-1])
-}
-
-func TestNoTaskIsSubmittedEarlyOrStartsBeforeItsSubmit(t *testing.T) {
-	for _, kind := range latencyKinds {
-		trace := poisson(200, 10_000).play(kind, false, true)
-		for i, due := range trace.due {
-			require.LessOrEqual(t, due, trace.submitted[i])
-			require.LessOrEqual(t, trace.submitted[i], trace.started[i])
+	turn, _ = o.through(func() func(func() func()) {
+		return func(next func() func()) {
+			queue := make(chan func(), maxUnfinished)
+			submitAll(func(task func()) error { queue <- task; return nil }, next)
+			close(queue)
+			runAll(queue)
 		}
+	})(3)
+	queued := turn()
+	assert.Equal(t, "150,000 50%", fmt.Sprint(queued[2], queued[4]))
+	assert.Greater(t, queued[0].Value, float64(maxUnfinished*o.size))
+}
+
+// choosy runs every fourth task on the caller, and refuses the rest.
+type choosy struct{ calls atomic.Int64 }
+
+func (*choosy) ReleaseContext(context.Context) error { return nil }
+
+func (p *choosy) Submit(task func()) error {
+	if p.calls.Add(1)%4 != 0 {
+		return forage.ErrPoolOverload
+	}
+	task()
+	return nil
+}
+
+func TestRefusalsAreCounted(t *testing.T) {
+	turn, _ := offering(func() pool { return new(choosy) }, time.Microsecond)(0.01)
+	assert.Equal(t, percent("refused", 3, 4), turn()[1])
+}
+
+func TestShapesRunTheirTasksUnderTheirLimit(t *testing.T) {
+	work.StepsIn(0) // by the real clock
+	s := shape{Sleep: time.Millisecond, Limit: 2, Callers: 5}
+	for _, name := range []string{"ants", "x/sync"} {
+		synctest.Test(t, func(t *testing.T) {
+			turn, _ := s.row().side(name)(1)
+			assert.EqualValues(t, s.Sleep/2, turn()[shapeTime].Value, name)
+		})
 	}
 }
 
-func TestTraceNoticesALostTask(t *testing.T) {
-	started := []time.Duration{5, -1}
-	assert.NotPanics(t, trace{started: started, refused: 1}.checkEveryTaskRan)
-	assert.Panics(t, trace{started: started}.checkEveryTaskRan)
-}
-
-func TestTailLeavesOutTheWarmUp(t *testing.T) {
-	from, started := make([]time.Duration, 10), slices.Repeat([]time.Duration{3}, 10)
-	started[0] = time.Hour
-	assert.Equal(t, tail{3, 3, 3}, trace{started: started}.tailSince(from))
+func TestArrivalsKeepTheirRateAndAreNotEarly(t *testing.T) {
+	const n, gap = 5000, 1000
+	due := poisson(n, gap)
+	assert.InEpsilon(t, n*gap, float64(due[n-1]), 0.03)
+	waits, took := arrive(foragePool(), due[:200], true)
+	assert.GreaterOrEqual(t, took, due[199])
+	assert.GreaterOrEqual(t, slices.Min(waits), time.Duration(0))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -50,16 +51,16 @@ var fanOuts = []fanOut{
 	{"64-straight-after-empty", "64 of 2 ms, straight after 100,000 empty", 64, 64, 2 * time.Millisecond, afterPause},
 }
 
-func ordinaryBouts() (all []bout) {
+func ordinaryRows() (all []row) {
 	for _, f := range fanOuts {
 		if f.procs > computingProcs && !work.HoldsWithoutCore {
 			continue
 		}
-		b := bout{name: f.name, about: f.about, procs: f.procs, rounds: 101, figure: "to finish"}
+		r := row{name: f.name, about: fmt.Sprintf("one fan-out on %d Ps: %s", f.procs, f.about), procs: f.procs, rounds: 101, separate: true}
 		for _, c := range calls {
-			b.duels = append(b.duels, duel{c.column, c.original, f.through(c.ours), f.through(c.theirs)})
+			r.duels = append(r.duels, duel{c.column, c.original, f.through(c.ours), f.through(c.theirs)})
 		}
-		all = append(all, b)
+		all = append(all, r)
 	}
 	return all
 }
@@ -98,7 +99,7 @@ func (f fanOut) through(open fanner) side {
 				run(longPrelude)
 			}
 			slow = true
-			return score{Nanos: timed(func() { run(f.tasks) })}
+			return toFinish(func() { run(f.tasks) })
 		}, fan.release
 	}
 }

@@ -3,57 +3,66 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"time"
-
-	"github.com/forage/forage/bench/internal/stat"
 )
 
-// defaultRounds is for the suites whose rows have no number of their own.
+// defaultRounds is for the rows that have no number of their own.
 const defaultRounds = 5
-
-// rivals are the contenders whose figures are taken in several processes.
-var rivals = []string{"forage", "ants"}
 
 // A plan says what to measure at one GOMAXPROCS.
 type plan struct {
-	suites                []string
-	workloads, contenders []string // of the speed and memory suites
-	rows, columns         []string // of the others
-	procs                 int
-	rounds                int // 0 leaves it to each row
-	runs                  int // processes behind a figure that is taken in several
-	scale                 float64
-	do                    runner
+	rows       []row
+	shape      *shape   // if the one row is the user's own
+	contenders []string // the sides of the speed and memory suites
+	columns    []string // the duels of the other suites; nil is all
+	oursOnly   bool     // leaves out those duels' originals
+	procs      int
+	rounds     int // 0 leaves it to each row
+	runs       int // how many times each job is done
+	scale      float64
+	do         runner
 }
 
-// jobs returns a job for each row of the plan.
+func (r row) hasContenders() bool { return r.suite == speedSuite || r.suite == memorySuite }
+
 func (p plan) jobs() (jobs []job) {
-	add := func(suite, name string, contenders []string, procs, rounds int) {
-		if slices.Contains(p.suites, suite) {
-			jobs = append(jobs, job{suite, name, contenders, procs, rounds, p.scale})
+	for _, r := range p.rows {
+		atOnce := len(r.duels)
+		if r.separate {
+			atOnce = 1
 		}
-	}
-	rounds := cmp.Or(p.rounds, defaultRounds)
-	for _, name := range p.workloads {
-		add(speedSuite, name, p.contenders, p.procs, rounds)
-	}
-	for _, name := range p.timedWorkloads() {
-		add(memorySuite, name, p.contenders, p.procs, rounds)
-	}
-	add(latencySuite, "open-loop arrivals", nil, p.procs, rounds)
-	for _, name := range among(names(features), p.rows) {
-		add(featuresSuite, name, nil, p.procs, rounds)
-	}
-	for _, suite := range suites {
-		for _, b := range bouts[suite] {
-			if columns := among(names(b.duels), p.columns); len(columns) > 0 && slices.Contains(p.rows, b.name) {
-				add(suite, b.name, columns, cmp.Or(b.procs, p.procs), p.rounds)
+		for duels := range slices.Chunk(r.duels, atOnce) {
+			if sides := p.sides(r, duels); len(sides) > 0 {
+				jobs = append(jobs, p.job(r, sides...))
 			}
 		}
 	}
 	return jobs
+}
+
+// sides returns the names of those that p chooses among some of r's duels.
+func (p plan) sides(r row, duels []duel) (sides []string) {
+	for _, d := range duels {
+		switch {
+		case r.hasContenders():
+			sides = union(sides, among([]string{d.column, d.original}, p.contenders)...)
+		case p.columns != nil && !slices.Contains(p.columns, d.column):
+		case p.oursOnly:
+			sides = union(sides, d.column)
+		default:
+			sides = union(sides, d.column, d.original)
+		}
+	}
+	return sides
+}
+
+func (p plan) job(r row, sides ...string) job {
+	j := job{Suite: r.suite, Name: r.name, Shape: p.shape, Sides: sides, Scale: p.scale, isolated: r.isolated,
+		Procs: cmp.Or(r.procs, p.procs), Rounds: cmp.Or(p.rounds, r.rounds, defaultRounds)}
+	if p.rounds == 0 {
+		j.Budget = r.budget
+	}
+	return j
 }
 
 // among returns those of the names that were chosen.
@@ -61,86 +70,28 @@ func among(names, chosen []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(chosen, name) })
 }
 
-// timedWorkloads are the plan's workloads that have a cost a task.
-func (p plan) timedWorkloads() []string {
-	return slices.DeleteFunc(slices.Clone(p.workloads), func(name string) bool { return name == bystander })
-}
-
-// each calls do for the jobs in turn, with a line of progress before each.
-func each(jobs []job, progress io.Writer, do func(job) error) error {
-	start := time.Now()
-	for i, j := range jobs {
-		fmt.Fprintf(progress, "[%2d/%d %3.0fs] %s: %s\n", i+1, len(jobs), time.Since(start).Seconds(), j.Suite, j.Name)
-		if err := do(j); err != nil {
-			return err
+// union returns list with those of more that it lacks.
+func union(list []string, more ...string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
 		}
 	}
-	return nil
+	return list
 }
 
-// A grid holds a figure for each row and contender.
-type grid[T any] map[string]map[string]T
-
-// results are the figures of a plan. Those of the suites it left out are empty.
-type results struct {
-	plan
-	costs      grid[cost]
-	footprints grid[footprint]
-	features   grid[cost]
-	verdicts   grid[verdict]
-	latenesses map[string]lateness
-	loads      []loadPoint
-}
-
-// measure carries the plan out.
-func (p plan) measure(progress io.Writer) (*results, error) {
-	r := &results{plan: p, costs: grid[cost]{}, footprints: grid[footprint]{}, features: grid[cost]{}, verdicts: grid[verdict]{}}
-	return r, each(p.jobs(), progress, r.record)
-}
-
-func (r *results) record(j job) error {
-	if j.Suite == memorySuite {
-		return r.recordMemory(j)
+// named returns the first item of that name, which must be there.
+func named[T fmt.Stringer](items []T, name string) T {
+	i := slices.Index(names(items), name)
+	if i < 0 {
+		panic(fmt.Sprintf("this build has no %q", name))
 	}
-	o, err := r.do(j)
-	switch {
-	case j.Suite == latencySuite:
-		r.loads = o.Loads
-	case j.Suite == featuresSuite:
-		r.features[j.Name] = o.Costs
-	case j.Suite != speedSuite:
-		r.verdicts[j.Name] = o.Verdicts
-	case j.Name == bystander:
-		r.latenesses = o.Latenesses
-	default:
-		r.costs[j.Name] = o.Costs
-	}
-	return err
+	return items[i]
 }
 
-// recordMemory gives each contender a process, and the rivals the median of several.
-func (r *results) recordMemory(j job) error {
-	r.footprints[j.Name] = make(map[string]footprint)
-	for _, c := range r.contenders {
-		if named(contenders, c).inline {
-			continue
-		}
-		j.Contenders = []string{c}
-		samples := make([]footprint, 1)
-		if slices.Contains(rivals, c) {
-			samples = make([]footprint, r.runs)
-		}
-		for i := range samples {
-			o, err := r.do(j)
-			if err != nil {
-				return err
-			}
-			samples[i] = o.Footprint
-		}
-		r.footprints[j.Name][c] = footprint{
-			Bytes:      stat.MedianOf(samples, func(f footprint) float64 { return f.Bytes }),
-			Goroutines: stat.MedianOf(samples, func(f footprint) float64 { return f.Goroutines }),
-		}
+func names[T fmt.Stringer](items []T) (all []string) {
+	for _, item := range items {
+		all = append(all, item.String())
 	}
-	return nil
+	return all
 }

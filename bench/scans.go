@@ -21,16 +21,15 @@ const (
 	scanBudget           = 3 * time.Second
 )
 
-var scansBouts = []bout{
+var scanRows = []row{
 	{name: "least-tasks", about: "50,000 empty tasks on a LeastTasks multi-pool of 100",
-		procs: scanProcs, rounds: 11, budget: scanBudget, figure: "to finish", duels: []duel{{"MultiPool", "ants",
+		procs: scanProcs, rounds: 11, budget: scanBudget, duels: []duel{{"MultiPool", "ants",
 			leastTasks(func() pool { return must(forage.NewMultiPool(scanMembers, perEach, forage.LeastTasks)) }),
 			leastTasks(func() pool { return must(ants.NewMultiPool(scanMembers, perEach, ants.LeastTasks)) })}}},
 	{name: "refusal", about: "a full non-blocking pool refuses a task",
-		procs: scanProcs, rounds: 11, budget: scanBudget, figure: "a call",
-		duels: []duel{{"Submit", "ants", refusal(forageNonblocking), refusal(antsNonblocking)}}},
+		procs: scanProcs, rounds: 11, budget: scanBudget, duels: nonblocking(wide, refusal)},
 	{name: "free", about: "an idle pool reports its free slots",
-		procs: scanProcs, rounds: 11, budget: scanBudget, figure: "a call",
+		procs: scanProcs, rounds: 11, budget: scanBudget,
 		duels: []duel{{"Free", "ants", free(foragePool), free(antsPool)}}},
 }
 
@@ -84,12 +83,12 @@ func leastTasks(open func() pool) side {
 		defer drain(p)
 		n := shrunk(50_000, scale)
 		task, wait := counted(n)
-		return score{Nanos: timed(func() {
+		return toFinish(func() {
 			for range n {
 				check(p.Submit(task))
 			}
 			wait()
-		})}
+		})
 	})
 }
 
@@ -105,7 +104,7 @@ func refusal(open func() pool) side {
 		started.Wait()
 
 		n, refusals := shrunk(100_000, scale), 0
-		nanos := timed(func() {
+		took := timed(func() {
 			for range n {
 				if p.Submit(func() {}) != nil {
 					refusals++
@@ -113,7 +112,7 @@ func refusal(open func() pool) side {
 			}
 		})
 		expect(refusals, n)
-		return score{Nanos: nanos / float64(n)}
+		return score{nanos("a call", took/float64(n))}
 	})
 }
 
@@ -122,7 +121,7 @@ func free(open func() pool) side {
 		p, n := usedByAll(open(), 1), shrunk(200_000, scale)
 		defer drain(p)
 		least := wide
-		nanos := timed(func() {
+		took := timed(func() {
 			// A call through an interface would cost as much as ants' Free itself.
 			switch p := p.(type) {
 			case *forage.Pool:
@@ -138,6 +137,6 @@ func free(open func() pool) side {
 		if least < 0 {
 			panic("an idle pool is over its size")
 		}
-		return score{Nanos: nanos / float64(n)}
+		return score{nanos("a call", took/float64(n))}
 	})
 }

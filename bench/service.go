@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/alitto/pond/v2"
-	"github.com/panjf2000/ants/v2"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/bench/internal/stat"
@@ -24,21 +23,20 @@ const (
 	backlogSize, backlogLen = 4, 100
 )
 
-var serviceBouts = []bout{
+var serviceRows = []row{
 	{name: "neighbours", about: "200 tasks beside 8 goroutines that compute, and nap every 500 µs",
-		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(napBriefly)},
-	{name: "neighbours-no-nap", about: "the same, but they never nap",
-		rounds: 11, budget: serviceBudget, figure: "to finish", duels: besideNeighbours(carryOn)},
+		rounds: 11, budget: serviceBudget, duels: besideNeighbours(napBriefly)},
+	{name: "neighbours-no-nap", about: "200 tasks beside 8 goroutines that compute, and never nap",
+		rounds: 11, budget: serviceBudget, duels: besideNeighbours(carryOn)},
 	{name: "burst", about: "5,000 hashes into a non-blocking pool of 1,000, retried at once",
-		rounds: 51, budget: serviceBudget, figure: "to finish", count: "tasks refused",
-		duels: []duel{{"Submit", "ants", burst(forageNonblocking), burst(antsNonblocking)}}},
+		rounds: 51, budget: serviceBudget, duels: nonblocking(wide, burst)},
 	{name: "backlog", about: "2 ms tasks on a pool of 4, with a backlog of 100 kept full",
-		rounds: 5, budget: serviceBudget, figure: "p99 wait", count: "most overtaken by", worst: true,
+		rounds: 5, budget: serviceBudget,
 		duels: []duel{{"Submit", "pond", fullBacklog(forageBacklog), fullBacklog(pondBacklog)}}},
 	{name: "quiet", about: "pairs of 20 µs tasks; between them the caller sleeps 200 µs",
-		rounds: 11, budget: serviceBudget, figure: "p99 wait", duels: quietly(time.Sleep)},
-	{name: "quiet-awake", about: "the same, but it computes",
-		rounds: 11, budget: serviceBudget, figure: "p99 wait", duels: quietly(func(d time.Duration) { work.Compute(work.StepsIn(d)) })},
+		rounds: 11, budget: serviceBudget, duels: quietly(time.Sleep)},
+	{name: "quiet-awake", about: "pairs of 20 µs tasks; between them the caller computes for 200 µs",
+		rounds: 11, budget: serviceBudget, duels: quietly(func(d time.Duration) { work.Compute(work.StepsIn(d)) })},
 }
 
 func besideNeighbours(pause func()) (duels []duel) {
@@ -49,7 +47,7 @@ func besideNeighbours(pause func()) (duels []duel) {
 			defer fan.release()
 			defer startNeighbours(neighbours, neighbourPeriod, pause)()
 			fan.renew()
-			return score{Nanos: timed(func() { fan.run(shrunk(200, scale)) })}
+			return toFinish(func() { fan.run(shrunk(200, scale)) })
 		})
 	}
 	for _, column := range []string{"Submit", "errgroup"} {
@@ -85,18 +83,6 @@ func startNeighbours(n int, period time.Duration, pause func()) (stop func()) {
 	return func() { stopped.Store(true); all.Wait() }
 }
 
-func forageNonblocking() pool { return must(forage.NewPool(wide, forage.WithNonblocking(true))) }
-func antsNonblocking() pool   { return must(ants.NewPool(wide, ants.WithNonblocking(true))) }
-
-// refused reports whether err says that the pool is full. Any other error ends the run.
-func refused(err error) bool {
-	if err == forage.ErrPoolOverload || err == ants.ErrPoolOverload {
-		return true
-	}
-	check(err)
-	return false
-}
-
 // insist submits task until it is accepted, and reports whether it was ever refused.
 func insist(p pool, task func()) (wasRefused bool) {
 	for refused(p.Submit(task)) {
@@ -112,18 +98,19 @@ func burst(open func() pool) side {
 		p, done, n := open(), new(countdown), shrunk(5000, scale)
 		data := make([]byte, 1024)
 		task := func() { sha256.Sum256(data); done.Done() }
-		return func() (s score) {
+		return func() score {
+			refusals := 0.0
 			time.Sleep(nap)
 			done.Add(n)
-			s.Nanos = timed(func() {
+			s := toFinish(func() {
 				for range n {
 					if insist(p, task) {
-						s.Count++
+						refusals++
 					}
 				}
 				done.Wait()
 			})
-			return s
+			return append(s, count("tasks refused", refusals))
 		}, func() { drain(p) }
 	}
 }
@@ -151,7 +138,7 @@ func fullBacklog(open func() pool) side {
 		}
 		drain(p)
 		expect(int(started.Load()), n)
-		return score{float64(stat.Quantile(waits, 0.99)), float64(mostOvertaken(places))}
+		return score{nanos("p99 wait", stat.Quantile(waits, 0.99)), count("most overtaken by", float64(mostOvertaken(places))).atWorst()}
 	})
 }
 
@@ -188,7 +175,7 @@ func quietly(pause func(time.Duration)) []duel {
 					}
 					done.Wait()
 				}
-				return score{Nanos: float64(stat.Quantile(waits, 0.99))}
+				return score{nanos("p99 wait", stat.Quantile(waits, 0.99))}
 			}, func() { drain(p) }
 		}
 	}

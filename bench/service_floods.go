@@ -21,17 +21,17 @@ const (
 	floodMembers           = 6 // of the multi-pool
 )
 
-func floodBout(name, about string, duels ...duel) bout {
-	return bout{name: name, about: about, rounds: 3, figure: "median yield", duels: duels}
+func floodRow(name, about string, duels ...duel) row {
+	return row{name: name, about: about, rounds: 3, duels: duels}
 }
 
-var floodBouts = []bout{
-	floodBout("flood", "60,000 tasks of 10 µs on a pool of 900, beside a goroutine that sleeps 1 ms and yields",
+var floodRows = []row{
+	floodRow("flood", "60,000 tasks of 10 µs on a pool of 900, beside a goroutine that sleeps 1 ms and yields",
 		duel{"Submit", "ants", flooding(1, forageOf(floodSlots)), flooding(1, antsOf(floodSlots))},
 		duel{"For", "ants", flooding(1, loopingOn(floodSlots)), flooding(1, antsOf(floodSlots))}),
-	floodBout("flood-pools", "the same on three pools of 300, with a caller each",
+	floodRow("flood-pools", "the same on three pools of 300, with a caller each",
 		duel{"Submit", "ants", flooding(3, forageOf(floodSlots/3)), flooding(3, antsOf(floodSlots/3))}),
-	floodBout("flood-multi", "the same on a multi-pool of 6 × 150", duel{"Submit", "ants",
+	floodRow("flood-multi", "the same on a multi-pool of 6 × 150", duel{"Submit", "ants",
 		flooding(1, submitting(func() pool {
 			return must(forage.NewMultiPool(floodMembers, floodSlots/floodMembers, forage.RoundRobin))
 		})),
@@ -39,7 +39,7 @@ var floodBouts = []bout{
 			return must(ants.NewMultiPool(floodMembers, floodSlots/floodMembers, ants.RoundRobin))
 		}))}),
 	{name: "flood-neighbours", about: "3,000 of those on one pool, beside 8 goroutines that never nap",
-		rounds: 11, budget: serviceBudget, figure: "to finish",
+		rounds: 11, budget: serviceBudget,
 		duels: []duel{{"Submit", "ants", floodingBesideNeighbours(foragePool), floodingBesideNeighbours(antsPool)}}},
 }
 
@@ -59,9 +59,9 @@ func flooding(pools int, open fanner) side {
 			fans[i] = open(floodTask())
 			defer fans[i].release()
 		}
-		return score{Nanos: medianYield(func() {
+		return score{nanos("median yield", medianYield(func() {
 			together(pools, func(i int) { fans[i].run(shrunk(floodTasks/pools, scale)) })
-		})}
+		}))}
 	})
 }
 
@@ -85,6 +85,6 @@ func floodingBesideNeighbours(open func() pool) side {
 		fan := submitting(open)(floodTask())
 		defer fan.release()
 		defer startNeighbours(neighbours, neighbourPeriod, carryOn)()
-		return score{Nanos: timed(func() { fan.run(shrunk(3000, scale)) })}
+		return toFinish(func() { fan.run(shrunk(3000, scale)) })
 	})
 }

@@ -14,29 +14,27 @@ import (
 
 const requestsTime = 50 * time.Millisecond // of one turn
 
-func requestBout(name, about string, d duel) bout {
-	return bout{name: name, about: about, rounds: 11, budget: 800 * time.Millisecond, figure: "a request", duels: []duel{d}}
+func requestRow(name, about string, d duel) row {
+	return row{name: name, about: about, rounds: 11, budget: 800 * time.Millisecond, duels: []duel{d}}
 }
 
-var requestBouts = []bout{
-	requestBout("pair-yielding", "a handler waits for 2 tasks of 1 µs, beside 2 goroutines that yield every 100 µs", onPools.duel(pairs)),
-	requestBout("group-yielding", "groups of 8 tasks of 1 to 10 µs with a limit of 2, beside the same", limitedGroups(runtime.Gosched)),
-	requestBout("group-napping", "the same, but the 2 nap", limitedGroups(napBriefly)),
-	requestBout("group-busy", "the same, but they never pause", limitedGroups(carryOn)),
-	{name: "group-tail", about: "4 callers run groups of 64 empty tasks", rounds: 7, figure: "p90 by time waited",
-		count: "longest in µs", worst: true, duels: []duel{onGroups.duel(emptyGroups)}},
-	{name: "pair-tail", about: "4 callers each wait for 2 tasks of 10 µs", rounds: 7, figure: "p90 by time waited",
-		count: "longest in µs", worst: true, duels: []duel{onPools.duel(pairsOfCallers)}},
+var requestRows = []row{
+	requestRow("pair-yielding", "a handler waits for 2 tasks of 1 µs, beside 2 goroutines that yield every 100 µs", onPools.duel(pairs)),
+	requestRow("group-yielding", "groups of 8 tasks of 1 to 10 µs with a limit of 2, beside the same", limitedGroups(runtime.Gosched)),
+	requestRow("group-napping", "the same, but the 2 nap", limitedGroups(napBriefly)),
+	requestRow("group-busy", "the same, but they never pause", limitedGroups(carryOn)),
+	{name: "group-tail", about: "4 callers run groups of 64 empty tasks", rounds: 7, duels: []duel{onGroups.duel(emptyGroups)}},
+	{name: "pair-tail", about: "4 callers each wait for 2 tasks of 10 µs", rounds: 7, duels: []duel{onPools.duel(pairsOfCallers)}},
 	{name: "full-beside-busy", about: "4 callers each wait for 500 tasks of 1 µs on a pool of 8, beside 2 goroutines that never pause",
-		rounds: 7, figure: "a request", duels: []duel{onPools.duel(fullBesideBusy)}},
+		rounds: 7, duels: []duel{onPools.duel(fullBesideBusy)}},
 }
 
 // repeatFor makes requests for the length of a turn, and returns the time of each.
-func repeatFor(scale float64, request func()) (nanos []float64) {
-	for left := scale * float64(requestsTime); left > 0; left -= nanos[len(nanos)-1] {
-		nanos = append(nanos, timed(request))
+func repeatFor(scale float64, request func()) (times []float64) {
+	for left := scale * float64(requestsTime); left > 0; left -= times[len(times)-1] {
+		times = append(times, timed(request))
 	}
-	return nanos
+	return times
 }
 
 func sumOf(values []float64) (sum float64) {
@@ -109,11 +107,13 @@ func emptyGroups(open opener, scale float64) score {
 	return tailScore(slices.Concat(byCaller[:]...))
 }
 
-// tailScore scores requests by their tail, and counts the longest in µs.
-func tailScore(nanos []float64) score { return score{weightedTail(nanos), slices.Max(nanos) / 1e3} }
+func tailScore(times []float64) score {
+	return score{nanos("p90, weighted by time", weightedTail(times)), nanos("longest", slices.Max(times)).atWorst()}
+}
 
-// meanScore scores requests by their mean time.
-func meanScore(nanos []float64) score { return score{Nanos: sumOf(nanos) / float64(len(nanos))} }
+func meanScore(times []float64) score { return score{nanos("a request", meanOf(times))} }
+
+func meanOf(values []float64) float64 { return sumOf(values) / float64(len(values)) }
 
 // weightedTail returns the latency below which callers spent 90% of their waiting.
 // A plain percentile would reward serving one caller and starving the rest.

@@ -1,48 +1,53 @@
 package main
 
 import (
-	"context"
 	"runtime"
-	"runtime/pprof"
+	"runtime/debug"
 	"time"
 
-	"github.com/forage/forage/bench/internal/stat"
-	"github.com/forage/forage/bench/internal/turns"
+	"github.com/forage/forage/bench/internal/gauge"
 )
 
 const (
-	sampleTime = 100 * time.Millisecond // of one timing, at scale 1
+	sampleTime = 100 * time.Millisecond // of one turn, at scale 1
 	maxTasks   = 1 << 29                // in one run, well within a WaitGroup's 32 bits
+	fewTasks   = 10                     // to start from, so that slow tasks do not take long
 )
 
-// A trial is something to time.
+// A trial is work whose cost is counted by the task. Its run does about n tasks, and returns how many.
 type trial struct {
-	name  string
-	tasks int
-	fixed bool // runs that many tasks however long they take
+	tasks int  // when memory is measured
+	fixed bool // runs that many when timed too, however long they take
 	setUp func(n int) (run func() int, tearDown func())
+}
+
+// perTask is the side that times n tasks, for an n that fills a turn.
+func perTask(setUp func(n int) (run, tearDown func())) side {
+	return trial{tasks: fewTasks, setUp: func(n int) (func() int, func()) {
+		run, tearDown := setUp(n)
+		return func() int { run(); return n }, tearDown
+	}}.timed
 }
 
 // A usage is what some tasks consumed.
 type usage struct {
-	tasks     int
-	wall, cpu time.Duration
-	allocs    uint64
+	tasks         int
+	wall, cpu     time.Duration
+	allocs, bytes uint64
 }
 
 func (u usage) plus(v usage) usage {
-	return usage{u.tasks + v.tasks, u.wall + v.wall, u.cpu + v.cpu, u.allocs + v.allocs}
+	return usage{u.tasks + v.tasks, u.wall + v.wall, u.cpu + v.cpu, u.allocs + v.allocs, u.bytes + v.bytes}
 }
 
-// A cost is the median usage a task over the rounds.
-type cost struct {
-	Nanos, CPUNanos, Allocs float64
-	Spread                  float64 // of Nanos: the interquartile range over the median
+func (u usage) score() score {
+	n := float64(u.tasks)
+	return score{nanos("a task", float64(u.wall)/n), nanos("CPU", float64(u.cpu)/n),
+		count("allocations", float64(u.allocs)/n), memory("allocated", float64(u.bytes)/n)}
 }
 
 // once runs about n tasks, and times them from the first submit to the last end.
 func (t trial) once(n int) usage {
-	defer turns.Watchdog(t.name)()
 	runtime.GC() // nobody pays for another's garbage
 	run, tearDown := t.setUp(n)
 
@@ -50,20 +55,20 @@ func (t trial) once(n int) usage {
 	// account of their CPU time up to date.
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	cpu, start := processCPU(), time.Now()
+	cpu, start := gauge.CPU(), time.Now()
 	tasks := run()
 	wall := time.Since(start)
 	runtime.ReadMemStats(&after)
-	cpu = processCPU() - cpu
+	cpu = gauge.CPU() - cpu
 
 	tearDown()
-	return usage{tasks, wall, cpu, after.Mallocs - before.Mallocs}
+	return usage{tasks, wall, cpu, after.Mallocs - before.Mallocs, after.TotalAlloc - before.TotalAlloc}
 }
 
-// sampler warms t up, and returns a function that times it for about
-// scale × sampleTime. Contenders differ a hundredfold, so no one number of
-// tasks would be both steady for the fastest and bearable for the slowest.
-func (t trial) sampler(scale float64) func() usage {
+// timed is the side that warms t up, and then times it for about scale × sampleTime in each turn.
+// Contenders differ a hundredfold, so no one number of tasks would be both steady for the fastest
+// and bearable for the slowest.
+func (t trial) timed(scale float64) (func() score, func()) {
 	target := scale * float64(sampleTime)
 	n, runs := shrunk(t.tasks, scale), 1
 	growth := func() float64 { return target / float64(max(t.once(n).wall, time.Microsecond)) }
@@ -76,36 +81,28 @@ func (t trial) sampler(scale float64) func() usage {
 			n = max(1, int(min(float64(n)*min(g, 20), maxTasks)))
 		}
 	}
-	return func() (sum usage) {
-		pprof.Do(context.Background(), pprof.Labels("contender", t.name), func(context.Context) {
-			for range runs {
-				sum = sum.plus(t.once(n))
-			}
-		})
-		return sum
-	}
+	return func() score {
+		var sum usage
+		for range runs {
+			sum = sum.plus(t.once(n))
+		}
+		return sum.score()
+	}, func() {}
 }
 
-// race times the trials in turn, and returns their costs by name.
-func race(trials []trial, rounds int, scale float64) map[string]cost {
-	samplers := make([]func() usage, len(trials))
-	for i, t := range trials {
-		samplers[i] = t.sampler(scale)
-	}
-	samples := turns.Play(turns.Plan{Name: "a timing", Rounds: rounds}, len(trials), func(i int) usage { return samplers[i]() })
-	costs := make(map[string]cost)
-	for i, t := range trials {
-		costs[t.name] = costOf(samples[i])
-	}
-	return costs
+// peak runs about n tasks while watching memory. That takes time from the run, so nothing is timed. It wants
+// a fresh process: the runtime keeps the records of dead goroutines, and would lend one side's to the next.
+func (t trial) peak(n int) gauge.Peak {
+	debug.FreeOSMemory()
+	run, tearDown := t.setUp(n)
+	defer tearDown()
+	return gauge.Watch(250*time.Microsecond, func() { run() })
 }
 
-func costOf(samples []usage) cost {
-	nanos := stat.Of(samples, func(u usage) float64 { return float64(u.wall) / float64(u.tasks) })
-	return cost{
-		Nanos:    stat.Median(nanos),
-		CPUNanos: stat.MedianOf(samples, func(u usage) float64 { return float64(u.cpu) / float64(u.tasks) }),
-		Allocs:   stat.MedianOf(samples, func(u usage) float64 { return float64(u.allocs) / float64(u.tasks) }),
-		Spread:   (stat.Quantile(nanos, 0.75) - stat.Quantile(nanos, 0.25)) / max(stat.Median(nanos), 1e-9),
-	}
+// watched is the side that scores the process's heap and stacks.
+func (t trial) watched(scale float64) (func() score, func()) {
+	return func() score {
+		peak := t.peak(shrunk(t.tasks, scale))
+		return score{memory("peak memory", peak.Bytes), count("goroutines", peak.Goroutines)}
+	}, func() {}
 }

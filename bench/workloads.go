@@ -15,11 +15,11 @@ const (
 	treeTasks = 1<<17 - 1 // 17 levels
 )
 
-// A shape prepares about n tasks. Its run submits them, waits for the last to
+// A load prepares about n tasks. Its run submits them, waits for the last to
 // end, and returns how many there were.
-type shape func(bind binder, n int) (run func() int)
+type load func(bind binder, n int) (run func() int)
 
-// A workload is a shape of work on a pool of some size.
+// A workload is a load on a pool of some size.
 type workload struct {
 	name   string
 	about  string // the tasks, in a few words
@@ -27,53 +27,69 @@ type workload struct {
 	tasks  int  // how many every contender runs when memory is measured
 	fixed  bool // that many when timed too, as the number is part of the definition
 	sleeps bool // so direct calls would take too long
-	shape  shape
+	load   load
 }
 
 var workloads = []workload{
 	{name: "tiny-1", about: "empty, from 1 submitter",
-		size: wide, tasks: 200_000, shape: flood(1, empty)},
+		size: wide, tasks: 200_000, load: flood(1, empty)},
 	{name: "tiny-100", about: "empty, from 100 submitters",
-		size: wide, tasks: 200_000, shape: flood(100, empty)},
+		size: wide, tasks: 200_000, load: flood(100, empty)},
 	{name: "narrow", about: "empty, on a pool of GOMAXPROCS",
-		size: narrow, tasks: 100_000, shape: flood(1, empty)},
+		size: narrow, tasks: 100_000, load: flood(1, empty)},
 	{name: "cpu-1us", about: "1 µs of arithmetic",
-		size: wide, tasks: 100_000, shape: flood(1, computing(time.Microsecond))},
+		size: wide, tasks: 100_000, load: flood(1, computing(time.Microsecond))},
 	{name: "cpu-50us", about: "50 µs of arithmetic",
-		size: wide, tasks: 3000, shape: flood(1, computing(50*time.Microsecond))},
+		size: wide, tasks: 3000, load: flood(1, computing(50*time.Microsecond))},
 	{name: "deep-stack", about: "use 16 KiB of stack",
-		size: wide, tasks: 50_000, shape: flood(1, recursing)},
+		size: wide, tasks: 50_000, load: flood(1, recursing)},
 	{name: "sleep-10ms", about: "sleep 10 ms, 50,000 at once",
-		size: 50_000, tasks: 200_000, fixed: true, sleeps: true, shape: flood(1, sleeping(10*time.Millisecond))},
+		size: 50_000, tasks: 200_000, fixed: true, sleeps: true, load: flood(1, sleeping(10*time.Millisecond))},
 	{name: "mixed", about: "1 in 100 sleeps 1 ms",
-		size: wide, tasks: 200_000, sleeps: true, shape: mixed},
+		size: wide, tasks: 200_000, sleeps: true, load: mixed},
 	{name: "tree", about: "each submits two more",
-		size: unlimited, tasks: treeTasks, fixed: true, shape: tree},
+		size: unlimited, tasks: treeTasks, fixed: true, load: tree},
 	{name: "request", about: "64 handlers each wait for 1",
-		size: wide, tasks: 100_000, shape: requests(64, 1)},
-	{name: "request-narrow", about: "the same, on a pool of GOMAXPROCS",
-		size: narrow, tasks: 100_000, shape: requests(64, 1)},
+		size: wide, tasks: 100_000, load: requests(64, 1)},
+	{name: "request-narrow", about: "64 handlers each wait for 1, on a pool of GOMAXPROCS",
+		size: narrow, tasks: 100_000, load: requests(64, 1)},
 	{name: "fanout-8", about: "64 handlers each wait for 8",
-		size: wide, tasks: 100_000, shape: requests(64, 8)},
+		size: wide, tasks: 100_000, load: requests(64, 8)},
 	{name: "ping-pong", about: "1 handler waits for 1",
-		size: wide, tasks: 50_000, shape: requests(1, 1)},
+		size: wide, tasks: 50_000, load: requests(1, 1)},
 }
 
 func (w workload) String() string { return w.name }
 
-// suits reports whether c can run w.
-func (w workload) suits(c contender) bool { return !(w.sleeps && c.inline) }
+// workloadRows has a row for each workload, whose sides measure their trials in the given way.
+func workloadRows(measure func(trial, float64) (func() score, func()), isolated bool) (all []row) {
+	for _, w := range workloads {
+		r := row{name: w.name, about: "tasks: " + w.about, isolated: isolated}
+		r.duels = contenderDuels(!w.sleeps && !isolated, func(c contender) side {
+			return func(scale float64) (func() score, func()) { return measure(w.on(c), scale) }
+		})
+		if isolated {
+			r.rounds, r.about = 1, "peak memory of "+r.about
+		}
+		all = append(all, r)
+	}
+	return all
+}
 
 // on returns the trial of w on a fresh pool of c's.
 func (w workload) on(c contender) trial {
-	return trial{name: c.name, tasks: w.tasks, fixed: w.fixed, setUp: func(n int) (func() int, func()) {
-		size := w.size
-		if size == narrow {
-			size = runtime.GOMAXPROCS(0)
-		}
-		bind, release := c.open(size)
-		return w.shape(bind, n), release
+	return trial{tasks: w.tasks, fixed: w.fixed, setUp: func(n int) (func() int, func()) {
+		bind, release := c.open(sizeOf(w.size))
+		return w.load(bind, n), release
 	}}
+}
+
+// sizeOf returns the size of a pool, given one that may be narrow.
+func sizeOf(size int) int {
+	if size == narrow {
+		return runtime.GOMAXPROCS(0)
+	}
+	return size
 }
 
 // A countdown is a WaitGroup that shares its cache line with nothing. It is
@@ -99,7 +115,7 @@ func together(n int, f func(i int)) {
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // flood has some submitters submit one task as fast as they can.
-func flood(submitters int, newTask func(*countdown) func()) shape {
+func flood(submitters int, newTask func(*countdown) func()) load {
 	return func(bind binder, n int) func() int {
 		each, done := ceilDiv(n, submitters), new(countdown)
 		done.Add(each * submitters)
@@ -157,7 +173,7 @@ func tree(bind binder, n int) func() int {
 }
 
 // requests has each handler submit some 100 ns tasks and wait for them, over and over.
-func requests(handlers, fanout int) shape {
+func requests(handlers, fanout int) load {
 	return func(bind binder, n int) func() int {
 		each := ceilDiv(n, handlers*fanout)
 		dones, submits := make([]countdown, handlers), make([]func(), handlers)

@@ -1,7 +1,10 @@
 // Package stat holds the one definition of a quantile that every benchmark uses.
 package stat
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A Number is a count, a duration or a measurement.
 type Number interface{ ~int64 | ~float64 }
@@ -34,4 +37,12 @@ func Of[S any, V Number](samples []S, figure func(S) V) []V {
 		values[i] = figure(s)
 	}
 	return values
+}
+
+// Interval returns two of the values between which the true median lies, with a confidence of
+// about 95% by the sign test. Of fewer than nine values they are the least and the greatest.
+func Interval(values []float64) (low, high float64) {
+	sorted, n := slices.Sorted(slices.Values(values)), float64(len(values))
+	outside := max(0, int((n+1)/2-0.98*math.Sqrt(n))-1)
+	return sorted[outside], sorted[len(sorted)-1-outside]
 }

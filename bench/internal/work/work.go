@@ -38,3 +38,9 @@ var nanosPerStep = sync.OnceValue(func() float64 {
 	}
 	return best
 })
+
+// Assume spares a process the timing, and gives its tasks exactly the work that they have in
+// the process where StepsIn(time.Millisecond) returned steps. Call it before any StepsIn.
+func Assume(steps int) {
+	nanosPerStep = func() float64 { return float64(time.Millisecond) / float64(steps) }
+}
