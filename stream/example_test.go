@@ -67,6 +67,57 @@ func ExampleMap_everyError() {
 	// 0 strconv.Atoi: parsing "three": invalid syntax
 }
 
+// To bound the memory that results take, acquire it in the source, which goes in order. In f,
+// later items could take it all, and wait for an earlier one that can then never start.
+func ExampleMap_memoryBudget() {
+	pool, err := forage.NewPool(4)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Release()
+	budget, err := forage.NewPool(10) // a slot for each KiB; an early end leaves some held, so it serves one stream
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer budget.Release()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+
+	type file struct {
+		kib     int
+		data    []byte
+		release func()
+		err     error
+	}
+	files := func(yield func(file) bool) {
+		for _, kib := range []int{8, 3, 6, 10, 1} {
+			release, err := budget.Acquire(ctx, kib)
+			if !yield(file{kib: kib, release: release, err: err}) || err != nil {
+				return
+			}
+		}
+	}
+	load := func(_ context.Context, f file) (file, error) {
+		if f.err == nil {
+			f.data = make([]byte, f.kib<<10)
+		}
+		return f, f.err
+	}
+	for f, err := range stream.Map(ctx, pool, files, load) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(len(f.data))
+		f.release()
+	}
+	// Output:
+	// 8192
+	// 3072
+	// 6144
+	// 10240
+	// 1024
+}
+
 func ExampleForEach() {
 	pool, err := forage.NewPool(4)
 	if err != nil {
