@@ -1,9 +1,9 @@
-// Package foragehttp limits how many HTTP requests are served at once.
+// Package foragehttp limits how many HTTP requests are served, or sent, at once.
 //
 // Each request runs on its own goroutine under [forage.Pool.Do], so the pool's
 // options say who waits and who is refused. With [forage.WithShedding] an
 // overloaded server goes on answering as many requests in time as it can; with
-// [forage.Pool.Sub] tenants share it fairly.
+// [forage.Pool.Sub] or [Limiter.Key] tenants share it fairly.
 //
 // A request holds its slot until its handler returns: while it reads a slow body,
 // streams an answer, or serves a hijacked connection. Give the server timeouts, and
@@ -11,24 +11,20 @@
 // another slot of the pool that admitted it can deadlock; give its tasks a pool of
 // their own.
 //
-// # Waiting requests with bodies
+// # Waiting requests
 //
-// Over HTTP/1, net/http notices that a client has hung up only once the request's
-// body has been read. So once a request has waited 10 ms, a goroutine reads a body
-// of up to 64 KiB into memory, and the request leaves the line if its client goes. That
-// costs at most 64 KiB for each such request, and [forage.WithMaxBlockingTasks]
-// bounds how many wait. The request is admitted in its turn, whether or not the body
-// has arrived. Its handler gets a shallow copy of the Request, whose Body gives the
-// same bytes, errors and trailers. If the handler returns while that goroutine is
-// still waiting for bytes, an HTTP/1 connection is closed after the answer.
+// A request leaves the line if its client hangs up. It is refused once it has waited
+// for the server's WriteTimeout, or for its ReadTimeout with a body still to be read.
 //
-// An HTTP/1 request stays in line after its client has gone if its body is larger,
-// or if it has an Expect or Upgrade header, since only the handler may ask for
-// those bytes.
+// Over HTTP/1, net/http notices a hang-up only once the body has been read. So after
+// 10 ms a goroutine reads a body whose Content-Length is at most 64 KiB into memory, and
+// the Request's Body is replaced by one that gives the same bytes and errors. The request
+// is admitted in its turn, whether or not the body has arrived. If it has still not when
+// the handler returns, the connection is closed after the answer.
 //
-// The first read of the body may still be under way when the handler starts. Put
-// middleware whose Body writes to the response, as that of [http.MaxBytesHandler]
-// does, inside the limit and not around it.
+// Any other HTTP/1 body is left to the handler, and its request stays in line after the
+// client has gone: one that is larger or chunked, that comes with an Expect or Upgrade
+// header, or that outer middleware has wrapped.
 //
 // # HTTP/2 uploads
 //
@@ -36,8 +32,8 @@
 // bodies of waiting requests filled it, the admitted requests could never read
 // theirs. With net/http's defaults one upload can do that, so a request that has
 // waited 10 ms, and whose body is or turns out to be over 64 KiB, is refused with
-// [forage.ErrPoolOverload]. Smaller bodies are read ahead as above, which sends
-// "100 Continue" to a client that expects it.
+// [forage.ErrPoolOverload]. Smaller bodies are read ahead, which sends "100 Continue"
+// to a client that expects it. A panic in a middleware's Body is kept for the handler's Read.
 //
 // No upload is refused for its size, and none is read ahead, if the connection's
 // window has room for the windows of all its streams:

@@ -2,20 +2,23 @@ package foragehttp_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/foragehttp"
 )
 
 func ExampleLimit() {
-	// The pool finds how many requests to run at once, from 4 to 512. Under lasting
+	// Up to 512 requests run at once, and as few as 4 if more would fail. Under lasting
 	// overload the rest get 503.
 	pool, err := forage.NewPool(512, forage.WithAdaptiveLimit(4), forage.WithShedding(0, 0))
 	if err != nil {
@@ -99,6 +102,61 @@ func ExampleLimiter() {
 	}
 	fmt.Print(w.Code, " ", w.Body)
 	// Output: 429 {"error": "busy"}
+}
+
+// One tenant's four requests are in line first, and yet the other's is not served last.
+func ExampleLimiter_key() {
+	pool, err := forage.NewPool(1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Release()
+
+	var served []string
+	handler := foragehttp.Limiter{
+		Choose: func(*http.Request) *forage.Pool { return pool },
+		Key:    func(r *http.Request) string { return r.Host },
+	}.Wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		served = append(served, r.Host)
+		time.Sleep(10 * time.Millisecond) // the work
+	}))
+
+	var requests sync.WaitGroup
+	err = pool.Do(context.Background(), func() { // while the only slot is taken
+		for i, tenant := range []string{"loud", "loud", "loud", "loud", "quiet"} {
+			requests.Go(func() { handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("GET", "http://"+tenant, nil)) })
+			for pool.Waiting() <= i {
+				runtime.Gosched()
+			}
+		}
+	})
+	requests.Wait()
+	fmt.Println(len(served), served[4], err)
+	// Output: 5 loud <nil>
+}
+
+func ExampleTransport() {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") }))
+	defer backend.Close()
+
+	// At most 64 requests at once, and fewer if the backend answers 429, 503 or 504.
+	pool, err := forage.NewPool(64, forage.WithAdaptiveLimit(1))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Release()
+	client := &http.Client{Transport: foragehttp.Transport(pool, nil)}
+
+	resp, err := client.Get(backend.URL)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("slots held:", pool.Stats().Busy)
+	resp.Body.Close()
+	fmt.Println("slots held:", pool.Stats().Busy)
+	// Output:
+	// slots held: 1
+	// slots held: 0
 }
 
 // Large HTTP/2 uploads may wait for a slot if the connection's flow-control window

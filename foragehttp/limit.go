@@ -1,8 +1,9 @@
 package foragehttp
 
 import (
+	"cmp"
 	"net/http"
-	"reflect"
+	"net/url"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/internal/hook"
@@ -15,6 +16,12 @@ type Limiter struct {
 	// called once a request, and must not be nil. A request for which it returns
 	// nil has no limit, which suits health checks.
 	Choose func(*http.Request) *forage.Pool
+
+	// Key, if not nil, says whose request it is, such as a tenant's or an address's. While
+	// the chosen pool is full, the keys that wait get equal slot time, also across handlers.
+	// A key has a [forage.Pool.Sub] for as long as it has a request, and otherwise takes no
+	// memory. So shedding and [forage.WithMaxBlockingTasks] judge each key's own line.
+	Key func(*http.Request) string
 
 	// Refuse answers a request that got no slot. The error is
 	// [forage.ErrPoolOverload], [forage.ErrPoolClosed] or that of the request's
@@ -33,11 +40,12 @@ type Limiter struct {
 // such a limit is the ResponseWriter wrapped, and [http.Flusher], [http.Hijacker] and
 // [http.ResponseController] still work.
 //
-// next gets the very Request that came in, unless its body was read while it
-// waited. Its panics, [http.ErrAbortHandler] too, free the slot and go on to the
-// server. [forage.Pool.Longest] reports a request under next's name.
+// next's panics, [http.ErrAbortHandler] too, free the slot and go on to the server.
+// [forage.Pool.Longest] reports a request by its method and escaped path, such as
+// "GET /users/7", without the query. It cuts each at 200 bytes.
 //
-// Wrap panics if Choose or next is nil, and its handler if Choose returns a zero Pool.
+// Wrap panics if Choose or next is nil, and its handler if Choose returns a zero Pool,
+// or with Key one that is nested too deeply to have a sub-pool.
 func (l Limiter) Wrap(next http.Handler) http.Handler {
 	if l.Choose == nil {
 		panic("foragehttp: Wrap called on a Limiter with a nil Choose")
@@ -45,13 +53,10 @@ func (l Limiter) Wrap(next http.Handler) http.Handler {
 	if isNil(next) {
 		panic("foragehttp: Wrap called with a nil handler")
 	}
-	entry := entryOf(next)
-	return l.handler(next, func(pool *forage.Pool) *forage.Pool {
-		if *pool == (forage.Pool{}) {
-			panic("foragehttp: choose returned a Pool that NewPool did not make")
-		}
-		return hook.As(pool, entry)
-	})
+	if l.Refuse == nil {
+		l.Refuse = unavailable
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { l.serve(next, w, r) })
 }
 
 // Limit is [Limiter.Wrap] with one pool for all requests, and 503 with
@@ -64,12 +69,10 @@ func Limit(pool *forage.Pool, next http.Handler) http.Handler {
 	if pool == nil {
 		return next
 	}
-	if *pool == (forage.Pool{}) {
+	if hook.PoolOf(pool) == nil {
 		panic("foragehttp: Limit called with a Pool that NewPool did not make")
 	}
-	named := hook.As(pool, entryOf(next)) // once, since it allocates if the pool has timings
-	l := Limiter{Choose: func(*http.Request) *forage.Pool { return pool }}
-	return l.handler(next, func(*forage.Pool) *forage.Pool { return named })
+	return Limiter{Choose: func(*http.Request) *forage.Pool { return pool }}.Wrap(next)
 }
 
 // LimitBy is short for Limiter{Choose: choose}.Wrap(next).
@@ -83,47 +86,55 @@ func LimitBy(choose func(*http.Request) *forage.Pool, next http.Handler) http.Ha
 	return Limiter{Choose: choose}.Wrap(next)
 }
 
-// handler is Wrap after its checks. named returns the handle to a chosen pool under
-// which Longest reports next.
-func (l Limiter) handler(next http.Handler, named func(*forage.Pool) *forage.Pool) http.Handler {
-	if l.Refuse == nil {
-		l.Refuse = unavailable
+func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	pool := l.Choose(r)
+	if pool == nil {
+		next.ServeHTTP(w, r)
+		return
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		pool := l.Choose(r)
-		if pool == nil {
-			next.ServeHTTP(w, r)
-			return
+	if hook.PoolOf(pool) == nil {
+		panic("foragehttp: choose returned a Pool that NewPool did not make")
+	}
+	if l.Key != nil {
+		switch share, err := joinShare(pool, l.Key(r)); err {
+		case nil:
+			defer share.leave()
+			pool = share.sub
+		case forage.ErrPoolClosed: // The pool refuses the request below, and counts that.
+		default:
+			panic("foragehttp: the chosen pool has no room for a key's sub-pool: " + err.Error())
 		}
-		l.serve(named(pool), next, w, r)
-	})
-}
-
-func (l Limiter) serve(pool *forage.Pool, next http.Handler, w http.ResponseWriter, r *http.Request) {
-	ctx := r.Context()
-	var u *upload
-	if r.ContentLength != 0 {
-		u = newUpload(r)
-		defer u.finish(w)
-		ctx = u
 	}
+	pool = named(pool, r, "")
+
+	wait := newWait(w, r)
+	defer wait.finish()
 	var err error
 	if hooks := hook.PoolOf(pool); hooks.Adaptive() {
-		err = hooks.Do(ctx, func(o hook.Outcome) { next.ServeHTTP(observe(r.Context(), o, w), u.or(r)) })
+		err = hooks.Do(wait, func(o hook.Outcome) { next.ServeHTTP(observe(r.Context(), o, wait.stop()), r) })
 	} else {
-		err = pool.Do(ctx, func() { next.ServeHTTP(w, u.or(r)) })
+		err = pool.Do(wait, func() { next.ServeHTTP(wait.stop(), r) })
 	}
 	if err != nil {
-		l.Refuse(w, u.or(r), err)
+		l.Refuse(wait.stop(), r, err)
 	}
 }
 
-// or returns the request for the handler: r if u is nil.
-func (u *upload) or(r *http.Request) *http.Request {
-	if u == nil {
-		return r
+// named returns a handle to pool under which Longest reports r, with host before its path.
+// The client chose the text, so it is escaped and cut to fit on one line.
+func named(pool *forage.Pool, r *http.Request, host string) *forage.Pool {
+	if !hook.PoolOf(pool).Timed() {
+		return pool
 	}
-	return u.stopWaiting()
+	return hook.AsText(pool, cut(url.PathEscape(cmp.Or(r.Method, http.MethodGet)))+" "+cut(host+r.URL.EscapedPath()))
+}
+
+func cut(s string) string {
+	const most = 200
+	if len(s) > most {
+		return s[:most] + "..."
+	}
+	return s
 }
 
 func unavailable(w http.ResponseWriter, _ *http.Request, _ error) {
@@ -134,16 +145,4 @@ func unavailable(w http.ResponseWriter, _ *http.Request, _ error) {
 func isNil(h http.Handler) bool {
 	f, isFunc := h.(http.HandlerFunc)
 	return h == nil || isFunc && f == nil
-}
-
-// entryOf returns what hook.As reads of a function: a pointer to the address of its
-// code. The method value h.ServeHTTP would name the interface, not the user's type.
-func entryOf(h http.Handler) *uintptr {
-	f := reflect.ValueOf(h)
-	if _, isFunc := h.(http.HandlerFunc); !isFunc {
-		method, _ := f.Type().MethodByName("ServeHTTP")
-		f = method.Func
-	}
-	code := f.Pointer()
-	return &code
 }

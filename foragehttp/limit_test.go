@@ -232,19 +232,21 @@ func TestMisuseNamesItsCause(t *testing.T) {
 	})
 }
 
-// A mirror answers with the name under which its pool knows it.
-type mirror struct{ pool *forage.Pool }
-
-func (m *mirror) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	io.WriteString(w, m.pool.Longest(1)[0].Func)
-}
-
-func (m *mirror) asFunc(w http.ResponseWriter, r *http.Request) { m.ServeHTTP(w, r) }
-
-func TestLongestNamesTheHandler(t *testing.T) {
+func TestLongestNamesTheRequest(t *testing.T) {
 	inEveryForm(t, func(t *testing.T, proto protocol, limit middleware) {
-		m := &mirror{newPool(t, 1, forage.WithTimings(true))}
-		assert.Contains(t, proto.serve(t, limit(m.pool, m)).get().text, "(*mirror).ServeHTTP")
-		assert.Contains(t, proto.serve(t, limit(m.pool, http.HandlerFunc(m.asFunc))).get().text, "(*mirror).asFunc")
+		p := newPool(t, 1, forage.WithTimings(true))
+		s := proto.serve(t, limit(p, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			io.WriteString(w, p.Longest(1)[0].Func)
+		})))
+		long := strings.Repeat("X", 5000)
+		for _, tc := range []struct{ method, target, want string }{
+			{"PUT", "/users/7?token=secret", "PUT /users/7"},
+			{"GET", "/a%0Ab%09%1B%3Cp%3E%ff", "GET /a%0Ab%09%1B%3Cp%3E%ff"},
+			{long, "/" + long, long[:200] + "... /" + long[:199] + "..."},
+		} {
+			r, err := http.NewRequestWithContext(s.ctx, tc.method, s.URL+tc.target, nil)
+			require.NoError(t, err)
+			assert.Equal(t, tc.want, s.start(r)().text)
+		}
 	})
 }

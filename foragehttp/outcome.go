@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/felixge/httpsnoop"
 
@@ -26,6 +27,9 @@ func reportStatus(ctx context.Context, outcome hook.Outcome, status int) {
 // observe returns a ResponseWriter that has the methods of w, and reports to outcome how
 // the request under ctx is answered.
 func observe(ctx context.Context, outcome hook.Outcome, w http.ResponseWriter) http.ResponseWriter {
+	if u, ok := w.(unwrapper); ok && onlyUnwraps(w) {
+		w = observedBelow{u, ctx, outcome}
+	}
 	return httpsnoop.Wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
@@ -52,4 +56,31 @@ func observe(ctx context.Context, outcome hook.Outcome, w http.ResponseWriter) h
 			}
 		},
 	})
+}
+
+type unwrapper interface {
+	http.ResponseWriter
+	Unwrap() http.ResponseWriter
+}
+
+// An observedBelow is a middleware's ResponseWriter that leaves flushing and hijacking to
+// the one that it wraps, where a ResponseController would do them unobserved.
+type observedBelow struct {
+	unwrapper
+	ctx     context.Context
+	outcome hook.Outcome
+}
+
+func (w observedBelow) Unwrap() http.ResponseWriter {
+	return observe(w.ctx, w.outcome, w.unwrapper.Unwrap())
+}
+
+// onlyUnwraps reports whether w has none of the methods that a ResponseController looks for.
+func onlyUnwraps(w http.ResponseWriter) bool {
+	switch w.(type) {
+	case http.Flusher, http.Hijacker, interface{ FlushError() error }, interface{ EnableFullDuplex() error },
+		interface{ SetReadDeadline(time.Time) error }, interface{ SetWriteDeadline(time.Time) error }:
+		return false
+	}
+	return true
 }

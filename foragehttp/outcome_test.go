@@ -58,3 +58,15 @@ func TestFlushAndHijackAreStreaming(t *testing.T) {
 		assert.Equal(t, report{streaming: true}, got, name)
 	}
 }
+
+type onlyUnwrap struct{ http.ResponseWriter }
+
+func (w onlyUnwrap) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func TestFlushBelowAMiddlewareIsStreaming(t *testing.T) {
+	var got report
+	w := httptest.NewRecorder()
+	assert.NoError(t, http.NewResponseController(observe(t.Context(), &got, onlyUnwrap{onlyUnwrap{w}})).Flush())
+	assert.True(t, w.Flushed)
+	assert.Equal(t, report{streaming: true}, got)
+}

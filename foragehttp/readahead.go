@@ -4,64 +4,86 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
+	"runtime"
 	"sync"
 	"time"
 )
 
-// maxReadAhead is the size of the largest body that is read while its request waits.
-const maxReadAhead = 64 << 10
+const (
+	// maxReadAhead is the size of the largest body that is read while its request waits.
+	maxReadAhead = 64 << 10
+
+	// readGrace is how long a silent client can hold up a handler that needs the last
+	// read to end, where that read cannot be ended without harm.
+	readGrace = 250 * time.Millisecond
+)
 
 // A readAhead is the body of a waiting request. A goroutine, fill, reads it into
-// memory until stop is called. Read then gives what was read, followed by the rest.
+// memory until handOver. Read then gives what was read, followed by the rest.
 //
 // A read of the network cannot be withdrawn, and the client may send nothing more
-// until it has an answer. So stop does not wait for fill's last read; Read does.
+// until it has an answer. So the handler starts without waiting for fill's last read.
 type readAhead struct {
-	original *http.Request
-	body     io.ReadCloser // the original's
+	w      http.ResponseWriter
+	r      *http.Request
+	body   io.ReadCloser // the one that r came with
+	timer  *time.Timer   // starts fill
+	filled chan struct{} // closed when fill has ended
+	left   sync.Once     // for leaveMiddleware
 
-	// net/http writes trailers into the original during a read, which may be
-	// fill's. So the handler gets a copy, which is made before fill starts.
-	clone  *http.Request
-	filled chan struct{} // closed when fill has returned
+	// net/http writes the trailers into the first map during a read, which may be
+	// fill's. The handler is given the second, which Read fills in.
+	received, trailer http.Header
 
 	mu      sync.Mutex
 	data    []byte // read and not yet given out; fill appends, and Read takes from the front
 	err     error  // what ended fill's reading; written by fill and Close
+	raise   func() // repeats the panic or Goexit that ended it instead; written by fill
 	started bool   // fill has begun a read; written by fill
 	reading bool   // fill is in a read, into the spare capacity of data; written by fill
-	stopped bool   // fill must begin no other read; written by stop
+	stopped bool   // fill must begin no other read; written by handOver
 }
 
-func newReadAhead(r *http.Request) *readAhead {
-	clone := *r
-	b := &readAhead{original: r, body: r.Body, clone: &clone, filled: make(chan struct{})}
-	clone.Body, clone.Trailer = b, r.Trailer.Clone()
+// startReadAhead starts to read r's body after bodyDelay. It calls tooLarge, and reads no
+// further, if the body has more than maxReadAhead bytes.
+func startReadAhead(w http.ResponseWriter, r *http.Request, tooLarge func()) *readAhead {
+	b := &readAhead{w: w, r: r, body: r.Body, filled: make(chan struct{}), received: r.Trailer, trailer: r.Trailer.Clone()}
+	b.timer = time.AfterFunc(bodyDelay, func() { b.fill(tooLarge) })
 	return b
 }
 
-// fill reads the body until stop is called. It calls tooLarge, and reads no further, if
-// the body has more than maxReadAhead bytes.
 func (b *readAhead) fill(tooLarge func()) {
 	defer close(b.filled)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for !b.stopped && b.err == nil {
+	for !b.stopped && b.err == nil && b.raise == nil {
 		if len(b.data) > maxReadAhead {
 			tooLarge()
 			return
 		}
-		space := b.space()
-		b.started, b.reading = true, true
-		b.mu.Unlock()
-		n, err := b.body.Read(space)
+		b.readOnce()
+	}
+}
+
+// readOnce adds one read to data. The caller holds mu, which is unlocked meanwhile.
+func (b *readAhead) readOnce() {
+	var n int
+	var err error
+	space, raise := b.space(), runtime.Goexit
+	b.started, b.reading = true, true
+	b.mu.Unlock()
+	defer func() {
+		if value := recover(); value != nil {
+			raise = func() { panic(value) }
+		}
 		b.mu.Lock()
 		b.reading = false
 		if b.err == nil {
-			b.data, b.err = b.data[:len(b.data)+n], err
+			b.data, b.err, b.raise = b.data[:len(b.data)+n], err, raise
 		}
-	}
+	}()
+	read, err := b.body.Read(space)
+	n, raise = len(space[:read]), nil // A count that is out of range panics here.
 }
 
 // space returns room for the next read. The buffer grows with what has arrived, not
@@ -74,15 +96,18 @@ func (b *readAhead) space() []byte {
 	return b.data[len(b.data):cap(b.data)]
 }
 
-// stop ends the reading ahead, and returns the request from which to read the body.
-func (b *readAhead) stop() *http.Request {
+// handOver ends the reading ahead. If any has begun, it makes b the request's body and
+// reports true. The request is changed in place, so that outer middleware finds the bytes
+// that the handler leaves, and whatever else the handler writes there.
+func (b *readAhead) handOver() bool {
+	b.timer.Stop()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stopped = true
-	if !b.started {
-		return b.original
+	if b.started {
+		b.r.Body, b.r.Trailer = b, b.trailer
 	}
-	return b.clone
+	return b.started
 }
 
 func (b *readAhead) Read(p []byte) (n int, err error) {
@@ -93,10 +118,13 @@ func (b *readAhead) Read(p []byte) (n int, err error) {
 	<-b.filled
 	n, err = b.take(p)
 	if n == 0 && err == nil {
+		if b.raise != nil {
+			b.raise() // where it would have happened had the request not waited
+		}
 		n, err = b.body.Read(p)
 	}
 	if err == io.EOF {
-		b.copyTrailers()
+		maps.Copy(b.trailer, b.received)
 	}
 	return n, err
 }
@@ -113,63 +141,55 @@ func (b *readAhead) take(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// copyTrailers keeps the clone's map if it has one, since the handler may share it.
-func (b *readAhead) copyTrailers() {
-	if b.clone.Trailer == nil {
-		b.clone.Trailer = b.original.Trailer
-		return
-	}
-	maps.Copy(b.clone.Trailer, b.original.Trailer)
-}
-
 func (b *readAhead) Close() error {
+	b.leaveMiddleware()
 	b.mu.Lock()
 	b.data, b.err = nil, http.ErrBodyReadAfterClose
 	b.mu.Unlock()
 	return b.body.Close()
 }
 
-// finish waits for fill, since nothing may read a body once its handler has returned.
-func (b *readAhead) finish(w http.ResponseWriter) {
-	if b.stop() == b.original {
-		return
-	}
-	b.mu.Lock()
-	reading := b.reading
-	b.mu.Unlock()
-	if reading {
-		b.interrupt(w)
-	}
-	<-b.filled
-	// Outer middleware reports the pattern, and the server removes the form's files.
-	b.original.Pattern, b.original.MultipartForm = b.clone.Pattern, b.clone.MultipartForm
-}
-
-// interrupt makes fill's read return.
-func (b *readAhead) interrupt(w http.ResponseWriter) {
-	if b.original.ProtoMajor == 2 {
-		b.body.Close()
-		return
-	}
-	// Over HTTP/1 Close would wait for the read, and only a deadline ends it. If w
-	// hides the deadline, the read lasts until the client sends more or goes, which
-	// the server would wait for in any case before it answers.
-	err := http.NewResponseController(w).SetReadDeadline(time.Unix(1, 0))
-	if err == nil {
-		closeAfterAnswer(w)
+// finish is called once the request has been answered. A read of the server's own body is
+// left for the server to end. Over HTTP/1 that cancels the context of the whole connection.
+func (b *readAhead) finish() {
+	b.leaveMiddleware()
+	if b.r.ProtoMajor == 1 && b.isReading() {
+		closeAfterAnswer(b.w)
 	}
 }
 
-// closeAfterAnswer keeps the server from taking the rest of a broken body for the next
-// request. It may be too late for "Connection: close", but an overrun MaxBytesReader
-// has that effect at any time, if it is given the server's own ResponseWriter.
-func closeAfterAnswer(w http.ResponseWriter) {
-	for {
-		wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter })
-		if !ok {
-			break
+// leaveMiddleware ends fill's read if that is inside a middleware's Body, which is about to
+// be closed and may then be used again. The request is HTTP/2's, so its context is unharmed.
+func (b *readAhead) leaveMiddleware() {
+	b.left.Do(func() { // Close may come from another goroutine, and must not use w after finish.
+		if !isServers(b.body) && b.isReading() && !b.interrupt() {
+			b.body.Close()
+			b.awaitRead()
 		}
-		w = wrapper.Unwrap()
+	})
+}
+
+// interrupt makes fill's read fail, and waits for it. It reports false if w hides the deadline.
+func (b *readAhead) interrupt() bool {
+	err := http.NewResponseController(b.w).SetReadDeadline(time.Unix(1, 0))
+	if err == nil {
+		<-b.filled
 	}
-	_, _ = http.MaxBytesReader(w, io.NopCloser(strings.NewReader("x")), 0).Read(make([]byte, 1))
+	return err == nil
+}
+
+// awaitRead reports whether fill ends within readGrace.
+func (b *readAhead) awaitRead() bool {
+	select {
+	case <-b.filled:
+		return true
+	case <-time.After(readGrace):
+		return false
+	}
+}
+
+func (b *readAhead) isReading() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.reading
 }

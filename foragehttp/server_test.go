@@ -3,10 +3,12 @@ package foragehttp_test
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -58,10 +60,58 @@ type server struct {
 }
 
 func (p protocol) serve(t *testing.T, h http.Handler, configure ...func(*http.Server)) *server {
+	return p.serveOn(t, httptest.NewUnstartedServer(h), configure)
+}
+
+// simulate is serve over pipes, for use in simulated time.
+func (p protocol) simulate(t *testing.T, h http.Handler, configure ...func(*http.Server)) *server {
+	l := &pipeListener{conns: make(chan net.Conn)}
+	s := p.serveOn(t, &httptest.Server{Listener: l, Config: &http.Server{Handler: h}}, configure)
+	s.Client().Transport.(*http.Transport).DialContext = func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		l.conns <- far
+		return near, nil
+	}
+	t.Cleanup(func() {
+		s.CloseClientConnections()
+		time.Sleep(hangTimeout) // for the server's timers
+	})
+	return s
+}
+
+type pipeListener struct {
+	conns  chan net.Conn
+	closed sync.Once
+}
+
+func (l *pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	if conn, ok := <-l.conns; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (l *pipeListener) Close() error {
+	l.closed.Do(func() { close(l.conns) })
+	return nil
+}
+
+// dial opens a raw connection to a simulated server, and sends text.
+func (s *server) dial(text string) net.Conn {
+	conn, err := s.Client().Transport.(*http.Transport).DialContext(s.ctx, "", "")
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { conn.Close() })
+	conn.SetDeadline(time.Now().Add(hangTimeout))
+	go io.WriteString(conn, text)
+	return conn
+}
+
+func (p protocol) serveOn(t *testing.T, s *httptest.Server, configure []func(*http.Server)) *server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(p == http1)
 	protocols.SetUnencryptedHTTP2(p == http2)
-	s := httptest.NewUnstartedServer(h)
 	s.Config.Protocols = &protocols
 	for _, f := range configure {
 		f(s.Config)
@@ -159,4 +209,23 @@ func until(t *testing.T, what string, condition func() bool) {
 func untilWaiting(t *testing.T, p *forage.Pool, n int) {
 	t.Helper()
 	until(t, "the line has the expected length", func() bool { return p.Waiting() == n })
+}
+
+// fullFor returns a pool whose only slot is held for d of simulated time.
+func fullFor(t *testing.T, d time.Duration, options ...forage.Option) *forage.Pool {
+	p := newPool(t, 1, options...)
+	if d > 0 {
+		time.AfterFunc(d, hold(t, p))
+	}
+	return p
+}
+
+// waitingOrNot runs a test in simulated time, with a pool that has room and with one that is
+// full for a second. The same must hold for both.
+func waitingOrNot(t *testing.T, test func(t *testing.T, p *forage.Pool)) {
+	for _, d := range []time.Duration{0, time.Second} {
+		t.Run("wait="+d.String(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { test(t, fullFor(t, d)) })
+		})
+	}
 }

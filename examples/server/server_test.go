@@ -174,12 +174,12 @@ func TestTooManyOpenRequests(t *testing.T) {
 func TestLongest(t *testing.T) {
 	onEachPool(t, func(t *testing.T, kind string) {
 		r := start(t, "-pool", kind)
-		r.postLater("/hash", "hold")
+		r.postLater("/hash?rounds=1&secret=<b>", "hold")
 		<-r.held
 		got := r.do(t.Context(), "GET", "/debug/longest", nil)
 		assert.Equal(t, "text/plain; charset=utf-8", got.header.Get("Content-Type"))
 		assert.Equal(t, "nosniff", got.header.Get("X-Content-Type-Options"))
-		assert.Regexp(t, `^request\t\S+s\t.*handleHash`, got.body)
+		assert.Regexp(t, `^request\t\S+s\tPOST /hash\n`, got.body)
 		if kind == "forage" {
 			assert.Regexp(t, `\ntask\t\S+s\t.*fanOut.*service\.go:\d+\n$`, got.body)
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -127,9 +128,17 @@ func TestClientThatHasGoneLeavesTheLine(t *testing.T) {
 		hold(t, p)
 		unfinished, w := s.pipe()
 		go io.WriteString(w, "hel")
-		for _, body := range []io.Reader{nil, knownLength("hello"), unknownLength("hello"), knownLength(pattern(small)), unknownLength(pattern(small)), unfinished} {
+		bodies := []io.Reader{nil, knownLength("hello"), knownLength(pattern(small)), unfinished}
+		if proto == http2 {
+			bodies = append(bodies, unknownLength("hello"), unknownLength(pattern(small)))
+		}
+		for _, body := range bodies {
 			ctx, leave := context.WithCancel(s.ctx)
-			s.send(s.request(body).WithContext(ctx))
+			r := s.request(body).WithContext(ctx)
+			if body == unfinished {
+				r.ContentLength = small
+			}
+			s.send(r)
 			untilWaiting(t, p, 1)
 			leave()
 			if body == unfinished {
@@ -140,96 +149,114 @@ func TestClientThatHasGoneLeavesTheLine(t *testing.T) {
 	})
 }
 
-// A meter counts the reads of a body.
+// The context under which the pool runs a request is what an adaptive limit judges it by.
+func TestLargeUploadsDoNotLowerAnAdaptiveLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, 32, forage.WithAdaptiveLimit(1))
+		h := foragehttp.Limit(p, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(50 * time.Millisecond) }))
+		var served atomic.Int64
+		var clients sync.WaitGroup
+		end := time.Now().Add(10 * time.Second)
+		for i := range 40 {
+			clients.Go(func() {
+				time.Sleep(time.Duration(i) * 50 * time.Millisecond / 32)
+				for time.Now().Before(end) {
+					w, r := httptest.NewRecorder(), http2.post(t.Context())
+					r.ContentLength = 70 << 10
+					h.ServeHTTP(w, r)
+					if w.Code == http.StatusOK {
+						served.Add(1)
+					}
+				}
+			})
+		}
+		clients.Wait()
+		assert.Greater(t, served.Load(), int64(32*200*8/10))
+	})
+}
+
+func TestNobodyWaitsPastTheServersTimeouts(t *testing.T) {
+	for name, tc := range map[string]struct {
+		read, write time.Duration
+		body        string
+		want        time.Duration // when it leaves the line; at a minute, it is served
+	}{
+		"write":              {write: time.Second, want: time.Second},
+		"write, with a body": {write: time.Second, read: time.Hour, body: pattern(2 * small), want: time.Second},
+		"read":               {read: time.Second, write: time.Hour, body: pattern(2 * small), want: time.Second},
+		"read, with no body": {read: time.Second, want: time.Minute},
+		"read, small body":   {read: time.Second, body: "hello", want: time.Minute},
+		"in time":            {read: time.Hour, write: time.Hour, body: pattern(2 * small), want: time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			overBoth(t, func(t *testing.T, proto protocol) {
+				synctest.Test(t, func(t *testing.T) {
+					p, start, left, served := fullFor(t, time.Minute), time.Now(), make(chan time.Duration, 1), false
+					limited := foragehttp.Limit(p, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+						got, _ := io.ReadAll(r.Body)
+						served = assert.Len(t, got, len(tc.body))
+					}))
+					s := proto.simulate(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+						limited.ServeHTTP(w, r)
+						left <- time.Since(start)
+					}), roomyWindow, func(s *http.Server) { s.ReadTimeout, s.WriteTimeout = tc.read, tc.write })
+					s.send(s.request(knownLength(tc.body)).WithContext(t.Context()))
+					assert.Equal(t, tc.want, <-left)
+					assert.Equal(t, tc.want == time.Minute, served)
+				})
+			})
+		})
+	}
+}
+
+// A meter counts the bytes that are read from a body.
 type meter struct {
 	io.ReadCloser
-	bytes, reads *atomic.Int64
+	bytes *atomic.Int64
 }
 
 func (m meter) Read(p []byte) (int, error) {
-	m.reads.Add(1)
 	n, err := m.ReadCloser.Read(p)
 	m.bytes.Add(int64(n))
 	return n, err
 }
 
-// A queue is a server whose only slot is held, and which meters the bodies of requests.
-type queue struct {
-	*server
-	pool         *forage.Pool
-	release      func()
-	bytes, reads atomic.Int64
-}
-
-func newQueue(t *testing.T, proto protocol, next http.Handler) *queue {
-	q := &queue{pool: newPool(t, 1)}
-	limited := foragehttp.Limit(q.pool, next)
-	q.server = proto.serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(r.Context())
-		r.Body = meter{r.Body, &q.bytes, &q.reads}
-		limited.ServeHTTP(wrapper{w}, r)
-	}))
-	q.release = hold(t, q.pool)
-	return q
-}
-
-type wrapper struct{ http.ResponseWriter }
-
-func (w wrapper) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-// untilRead returns once a waiting request's body has been asked for, and has given n bytes.
-func (q *queue) untilRead(n int64) {
-	q.t.Helper()
-	until(q.t, "the body is read ahead", func() bool { return q.reads.Load() > 0 && q.bytes.Load() >= n })
-}
-
 func TestReadAheadIsBounded(t *testing.T) {
-	large := pattern(4 * small)
-	overBoth(t, func(t *testing.T, proto protocol) {
-		synctest.Test(t, func(t *testing.T) {
-			var bytes, reads atomic.Int64
-			p := newPool(t, 1)
-			time.AfterFunc(time.Minute, hold(t, p))
-			check := func(w http.ResponseWriter, r *http.Request) {
-				assert.EqualValues(t, small+1, bytes.Load())
-				echo(w, r)
-			}
-			limiter := foragehttp.Limiter{Choose: always(p), Refuse: func(w http.ResponseWriter, r *http.Request, err error) {
-				assert.Equal(t, http2, proto)
-				assert.Equal(t, forage.ErrPoolOverload, err)
-				check(w, r)
-			}}
-			a := proto.call(t.Context(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				r.Body = meter{io.NopCloser(knownLength(large)), &bytes, &reads}
-				limiter.Wrap(http.HandlerFunc(check)).ServeHTTP(w, r)
-			}))
-			assert.True(t, a.text == large)
-		})
+	synctest.Test(t, func(t *testing.T) {
+		var bytes atomic.Int64
+		large := pattern(4 * small)
+		limiter := foragehttp.Limiter{Choose: always(fullFor(t, time.Minute)), Refuse: func(w http.ResponseWriter, r *http.Request, err error) {
+			assert.Equal(t, forage.ErrPoolOverload, err)
+			assert.EqualValues(t, small+1, bytes.Load())
+			echo(w, r)
+		}}
+		a := http2.call(t.Context(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Body = meter{io.NopCloser(knownLength(large)), &bytes}
+			limiter.Wrap(teapot).ServeHTTP(w, r)
+		}))
+		assert.True(t, a.text == large)
 	})
 }
 
 func TestSomeBodiesAreLeftToTheHandler(t *testing.T) {
-	for header, want := range map[string]int64{"Expect": 0, "Upgrade": 0, "Other": 5} {
+	for header, want := range map[string]bool{"Expect": false, "Upgrade": false, "Other": true} {
 		synctest.Test(t, func(t *testing.T) {
-			var bytes, reads atomic.Int64
-			p, r := newPool(t, 1), http1.post(t.Context())
-			r.Header.Set(header, "100-continue")
-			r.Body = meter{r.Body, &bytes, &reads}
-			time.AfterFunc(time.Minute, hold(t, p))
-			foragehttp.Limit(p, teapot).ServeHTTP(httptest.NewRecorder(), r)
-			assert.Equal(t, want, bytes.Load(), header)
+			s := http1.simulate(t, foragehttp.Limit(fullFor(t, time.Minute), teapot))
+			conn := s.dial("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 5\r\n" + header + ": 100-continue\r\n\r\n")
+			synctest.Wait()
+			_, err := io.WriteString(conn, "hello") // A pipe has no buffer.
+			assert.Equal(t, want, err == nil, header)
 		})
 	}
 }
 
 func TestExpectContinueAfterWaiting(t *testing.T) {
 	overBoth(t, func(t *testing.T, proto protocol) {
-		q := newQueue(t, proto, echo)
-		r := q.request(knownLength(pattern(small)))
-		r.Header.Set("Expect", "100-continue")
-		wait := q.start(r)
-		untilWaiting(t, q.pool, 1)
-		q.release()
-		assert.True(t, wait().text == pattern(small))
+		waitingOrNot(t, func(t *testing.T, p *forage.Pool) {
+			s := proto.simulate(t, foragehttp.Limit(p, echo))
+			r := s.request(knownLength(pattern(small)))
+			r.Header.Set("Expect", "100-continue")
+			assert.True(t, s.start(r)().text == pattern(small))
+		})
 	})
 }
