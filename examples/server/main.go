@@ -14,9 +14,9 @@
 //
 // A request has at most 64 KiB, 256 lines and 100,000 rounds. When the pool is
 // full the answer is 503 with Retry-After, and none of the request's tasks has run.
-// On forage, an adaptive limit decides how many requests have tasks at once, up to twice
-// -size. Once no request has had its turn within a tenth of -wait for the whole of -wait,
-// the newest goes first, and the others are refused after a tenth of -wait.
+// On forage, at most twice -size requests have tasks at once. Once no request has had its
+// turn within a tenth of -wait for the whole of -wait, the newest goes first, and the others
+// are refused after a tenth of -wait.
 //
 // On SIGTERM or an interrupt the server stops listening, answers the requests
 // it has begun, and exits once every accepted task has ended. A second signal

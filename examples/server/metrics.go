@@ -23,7 +23,7 @@ func (s *service) handleMetrics(w http.ResponseWriter, _ *http.Request) {
 
 	pool, ok := s.pool.(*forage.Pool)
 	if ok {
-		put("gauge", "server_requests_limit", "Requests that may have tasks at once; the limit is adaptive.", uint64(s.turns.Stats().Limit))
+		put("gauge", "server_requests_limit", "Requests that may have tasks at once.", uint64(s.turns.Stats().Limit))
 		stats := pool.Stats()
 		put("gauge", "forage_capacity_tasks", "Tasks that may run at once.", uint64(pool.Cap()))
 		put("gauge", "forage_busy_workers", "Workers that are running a task or looking for one.", uint64(stats.Busy))

@@ -96,8 +96,7 @@ func TestWaitIsBounded(t *testing.T) {
 	assert.Zero(t, r.accepted.Load())
 }
 
-// One request of many tasks keeps the pool busy, so more would only wait inside it.
-func TestLimitFallsToWhatKeepsThePoolBusy(t *testing.T) {
+func TestTurnsKeepThePoolBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := newService(config{kind: "forage", size: 8, queue: 1000, wait: time.Hour}, slog.Default())
 		require.NoError(t, err)
@@ -112,7 +111,6 @@ func TestLimitFallsToWhatKeepsThePoolBusy(t *testing.T) {
 			})
 		}
 		wg.Wait()
-		assert.LessOrEqual(t, s.turns.Stats().Limit, 4)
 		assert.Equal(t, 30*15*10*time.Millisecond, time.Since(start), "the pool was never idle")
 		require.NoError(t, s.pool.ReleaseContext(t.Context()))
 	})

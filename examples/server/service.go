@@ -26,8 +26,8 @@ type service struct {
 	// last byte of answer. It is wide, since the client sets the pace.
 	open *forage.Pool
 
-	// turns is held, through Acquire, while a request has tasks. Its adaptive limit
-	// lets in the fewest requests that keep the pool busy, and it sheds whole requests.
+	// turns is held, through Acquire, while a request has tasks. It lets in enough
+	// requests to keep the pool busy, and sheds whole requests.
 	// It is nil with ants, which has nothing like it.
 	turns *forage.Pool
 
@@ -64,7 +64,7 @@ func newService(c config, log *slog.Logger) (*service, error) {
 		s.pool = pool.(compat.Tunable)
 		return s, nil
 	}
-	s.turns, err = forage.NewPool(working, forage.WithAdaptiveLimit(1), forage.WithShedding(c.wait/10, c.wait))
+	s.turns, err = forage.NewPool(working, forage.WithShedding(c.wait/10, c.wait))
 	if err != nil {
 		return nil, err
 	}
@@ -110,10 +110,6 @@ func (s *service) takeTurn(ctx context.Context) (release func(), err error) {
 	if s.turns == nil {
 		return func() {}, nil
 	}
-	// The deadline bounds only the wait. If it passed while the slot was held, the
-	// adaptive limit would take a long request for one that overload had cut short.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	return s.turns.Acquire(ctx, 1)
 }
 
