@@ -1,4 +1,4 @@
-// Package compat puts forage, ants, errgroup and plain goroutines behind one
+// Package compat puts forage, ants, both errgroups and plain goroutines behind one
 // small interface, so that one test, benchmark or server runs on each and they
 // can be compared on your own tasks.
 //
@@ -12,6 +12,10 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	xerrgroup "golang.org/x/sync/errgroup"
+
+	"github.com/forage/forage/errgroup"
 )
 
 // A Pool runs tasks concurrently. Its methods may be called from any goroutine.
@@ -49,10 +53,11 @@ type Kind string
 
 // The kinds that New knows.
 const (
-	Forage     Kind = "forage"
-	Ants       Kind = "ants"     // github.com/panjf2000/ants/v2
-	Errgroup   Kind = "errgroup" // golang.org/x/sync/errgroup, with SetLimit
-	Goroutines Kind = "go"       // a go statement a task: never full, whatever the Size
+	Forage         Kind = "forage"
+	Ants           Kind = "ants"            // github.com/panjf2000/ants/v2
+	Errgroup       Kind = "errgroup"        // golang.org/x/sync/errgroup, with SetLimit
+	ForageErrgroup Kind = "forage/errgroup" // the same through forage's package errgroup
+	Goroutines     Kind = "go"              // a go statement a task: never full, whatever the Size
 )
 
 // Config describes a pool. The zero value is an unlimited one.
@@ -64,7 +69,7 @@ type Config struct {
 	Nonblocking bool
 
 	// MaxBlockingTasks, unless zero, is the most submitters that may wait; the
-	// next one is refused. Errgroup has no such bound, so there it is an error.
+	// next one is refused. An errgroup has no such bound, so there it is an error.
 	MaxBlockingTasks int
 
 	// ExpiryDuration is how long an idle worker is kept, by the kinds that keep
@@ -84,10 +89,12 @@ func New(kind Kind, config Config) (Pool, error) {
 	case Ants:
 		return newAnts(config)
 	case Errgroup:
-		return newErrgroup(config)
+		return newErrgroup(new(xerrgroup.Group), config)
+	case ForageErrgroup:
+		return newErrgroup(new(errgroup.Group), config)
 	case Goroutines:
 		return newGoroutines(config), nil
 	}
-	return nil, fmt.Errorf("compat: unknown kind of pool %q: want %s, %s, %s or %s",
-		kind, Forage, Ants, Errgroup, Goroutines)
+	return nil, fmt.Errorf("compat: unknown kind of pool %q: want %s, %s, %s, %s or %s",
+		kind, Forage, Ants, Errgroup, ForageErrgroup, Goroutines)
 }

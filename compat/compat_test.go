@@ -16,8 +16,8 @@ import (
 
 var (
 	tunableKinds = []compat.Kind{compat.Forage, compat.Ants}
-	limitedKinds = []compat.Kind{compat.Forage, compat.Ants, compat.Errgroup}
-	allKinds     = []compat.Kind{compat.Forage, compat.Ants, compat.Errgroup, compat.Goroutines}
+	limitedKinds = []compat.Kind{compat.Forage, compat.Ants, compat.Errgroup, compat.ForageErrgroup}
+	allKinds     = []compat.Kind{compat.Forage, compat.Ants, compat.Errgroup, compat.ForageErrgroup, compat.Goroutines}
 )
 
 // forEach runs test in a bubble for each kind, on a pool that it then releases.

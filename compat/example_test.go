@@ -3,47 +3,34 @@ package compat_test
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log"
-	"sync/atomic"
 	"time"
 
 	"github.com/forage/forage/compat"
 )
 
-// Time a task of your own on every kind of pool.
+// Time a function of your own on forage and on what it replaces. The times go to the log.
 func Example() {
-	const tasks = 10_000
-	block := make([]byte, 256)
-
-	for _, kind := range []compat.Kind{compat.Forage, compat.Ants, compat.Errgroup, compat.Goroutines} {
+	task := func() { sha256.Sum256(make([]byte, 256)) } // your function
+	for _, kind := range []compat.Kind{compat.Forage, compat.Ants, compat.ForageErrgroup, compat.Errgroup} {
 		pool, err := compat.New(kind, compat.Config{Size: 100})
 		if err != nil {
 			log.Fatal(err)
 		}
-		var hashed atomic.Int64
-		task := func() {
-			sha256.Sum256(block) // your work here
-			hashed.Add(1)
-		}
-
 		start := time.Now()
-		for range tasks {
-			if err := pool.Submit(task); err != nil {
-				log.Fatal(err)
-			}
+		for i := 0; i < 10_000 && err == nil; i++ {
+			err = pool.Submit(task)
 		}
-		if err := pool.ReleaseContext(context.Background()); err != nil {
-			log.Fatal(err)
-		}
-		log.Printf("%s: %v a task", kind, time.Since(start)/tasks)
-		fmt.Println(kind, "hashed", hashed.Load(), "blocks")
+		fmt.Println(kind, errors.Join(err, pool.ReleaseContext(context.Background())))
+		log.Println(kind, time.Since(start)/10_000, "a task")
 	}
 	// Output:
-	// forage hashed 10000 blocks
-	// ants hashed 10000 blocks
-	// errgroup hashed 10000 blocks
-	// go hashed 10000 blocks
+	// forage <nil>
+	// ants <nil>
+	// forage/errgroup <nil>
+	// errgroup <nil>
 }
 
 func ExampleTunable() {

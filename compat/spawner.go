@@ -5,15 +5,20 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/forage/forage"
 )
 
-// A spawner starts a goroutine for each task, by itself or through an errgroup.
+// A group is the errgroup of either library.
+type group interface {
+	SetLimit(int)
+	Go(func() error)
+	TryGo(func() error) bool
+}
+
+// A spawner starts each task by a go statement or through an errgroup.
 // Neither can be closed, so it counts its tasks, as a WaitGroup would.
 type spawner struct {
-	group       *errgroup.Group // nil for plain goroutines
+	group       group // nil for plain goroutines
 	nonblocking bool
 	onPanic     func(any)
 
@@ -30,12 +35,12 @@ func newGoroutines(c Config) *spawner {
 	return s
 }
 
-func newErrgroup(c Config) (Pool, error) {
+func newErrgroup(g group, c Config) (Pool, error) {
 	if c.MaxBlockingTasks != 0 {
 		return nil, errors.New("compat: errgroup cannot bound its waiting submitters: leave MaxBlockingTasks zero")
 	}
 	s := newGoroutines(c)
-	s.group, s.nonblocking = new(errgroup.Group), c.Nonblocking
+	s.group, s.nonblocking = g, c.Nonblocking
 	if c.Size > 0 {
 		s.group.SetLimit(c.Size)
 	}
