@@ -51,7 +51,7 @@ func boundedLoops() (all []boundedLoop) {
 func boundedRows() (all []row) {
 	for _, l := range boundedLoops() {
 		r := row{name: l.String(), procs: l.procs,
-			about: fmt.Sprintf("tasks of about %v under a limit of %d, from %d callers on %d Ps", l.mean, l.limit, l.callers, l.procs)}
+			about: fmt.Sprintf("tasks of about %v under a limit of %d, on %d Ps; callers: %d", l.mean, l.limit, l.procs, l.callers)}
 		for _, pair := range openerPairs {
 			r.duels = append(r.duels, pair.duel(l.through))
 		}

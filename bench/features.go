@@ -22,7 +22,7 @@ var featureRows = []row{
 	feature("behind-busy", "the same, behind tasks of 3 µs that resubmit themselves",
 		duel{"SubmitBatch", "idle pool", onPool(behindBusy), onPool(submitBatch)}),
 	feature("nap-beside-long", "a sleep of 1 ms beside tasks of 100 µs that resubmit themselves",
-		duel{"Submit", "no tasks", onPool(napBesideLong), onPool(napping)}),
+		duel{"Submit", "no tasks", fewOnPool(10, napBesideLong), fewOnPool(10, napping)}),
 	feature("crowd", "empty tasks from 100 submitters on a pool of 16", duel{"Submit", "ants", crowded(openForage()), crowded(openAnts)}),
 	feature("sub", "empty tasks on a sub-pool", duel{"Sub", "parent", tinyOn(openSub(wide)), tinyOn(openForage())}),
 	feature("timings", "empty tasks with WithTimings",
@@ -59,11 +59,14 @@ func tinyOn(open func(int) (binder, func())) side { return resized("tiny-1", wid
 func crowded(open func(int) (binder, func())) side { return resized("tiny-100", 16, open) }
 
 // onPool times n uses of a fresh, wide pool.
-func onPool(prepare func(p *forage.Pool, n int) (run func())) side {
-	return perTask(func(n int) (func(), func()) {
+func onPool(prepare func(p *forage.Pool, n int) (run func())) side { return fewOnPool(20_000, prepare) }
+
+// fewOnPool is onPool with the n to try first.
+func fewOnPool(first int, prepare func(p *forage.Pool, n int) (run func())) side {
+	return exactly(first, func(n int) (func(), func()) {
 		p, release := newForage(wide)
 		return prepare(p, n), release
-	})
+	}).timed
 }
 
 // counted returns an empty task and the wait for n runs of it.

@@ -45,7 +45,7 @@ func outrunRows() (all []row) {
 		{"c1", 1, 1024, 8}, {"c8", 8, 1024, 8}, {"c100", 100, 1024, 8}, {"short", 1, 256, 2}, {"long", 1, 1024, 20},
 	} {
 		r := row{name: "outrun-" + o.name, rounds: 1, isolated: true,
-			about: fmt.Sprintf("100,000 tasks from %d callers that never wait; each hashes its own %d bytes %d times", o.callers, o.size, o.hashes)}
+			about: fmt.Sprintf("100,000 tasks that hash their own %d bytes %d times; callers, who never wait: %d", o.size, o.hashes, o.callers)}
 		for _, w := range ways {
 			r.duels = append(r.duels, duel{w.column, w.original, o.through(w.ours), o.through(w.theirs)})
 		}

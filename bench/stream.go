@@ -28,7 +28,7 @@ type mapper func(size int, items iter.Seq[int], f func(int) int, emit func(int))
 
 func streamRow(name, about string, size int, compute, sleep time.Duration) row {
 	through := func(run mapper) side {
-		return perTask(func(n int) (func(), func()) {
+		t := exactly(1500, func(n int) (func(), func()) {
 			steps, next := work.StepsIn(compute), 0
 			items := func(yield func(int) bool) {
 				for i := 0; i < n && yield(i); i++ {
@@ -37,10 +37,15 @@ func streamRow(name, about string, size int, compute, sleep time.Duration) row {
 			f := func(i int) int { work.Compute(steps); time.Sleep(sleep); return i }
 			return func() { run(sizeOf(size), items, f, func(v int) { expect(v, next); next++ }) }, func() { expect(next, n) }
 		})
+		t.fixed = sleep > 0 // The start and the end then weigh the same on every side.
+		return t.timed
 	}
 	ours := through(mapByForage)
-	return row{name: "stream-" + name, about: about, duels: []duel{
-		{"Map", "conc", ours, through(mapByConc)}, {"Map", "rill", ours, through(mapByRill)}, {"Map", "serial", ours, through(mapSerially)}}}
+	duels := []duel{{"Map", "conc", ours, through(mapByConc)}, {"Map", "rill", ours, through(mapByRill)}}
+	if sleep == 0 {
+		duels = append(duels, duel{"Map", "serial", ours, through(mapSerially)})
+	}
+	return row{name: "stream-" + name, about: about, duels: duels}
 }
 
 func mapByForage(size int, items iter.Seq[int], f func(int) int, emit func(int)) {

@@ -11,7 +11,6 @@ import (
 const (
 	sampleTime = 100 * time.Millisecond // of one turn, at scale 1
 	maxTasks   = 1 << 29                // in one run, well within a WaitGroup's 32 bits
-	fewTasks   = 10                     // to start from, so that slow tasks do not take long
 )
 
 // A trial is work whose cost is counted by the task. Its run does about n tasks, and returns how many.
@@ -22,11 +21,14 @@ type trial struct {
 }
 
 // perTask is the side that times n tasks, for an n that fills a turn.
-func perTask(setUp func(n int) (run, tearDown func())) side {
-	return trial{tasks: fewTasks, setUp: func(n int) (func() int, func()) {
+func perTask(setUp func(n int) (run, tearDown func())) side { return exactly(1000, setUp).timed }
+
+// exactly is a trial that runs as many tasks as it is asked to.
+func exactly(tasks int, setUp func(n int) (run, tearDown func())) trial {
+	return trial{tasks: tasks, setUp: func(n int) (func() int, func()) {
 		run, tearDown := setUp(n)
 		return func() int { run(); return n }, tearDown
-	}}.timed
+	}}
 }
 
 // A usage is what some tasks consumed.

@@ -31,31 +31,31 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{name: "tiny-1", about: "empty, from 1 submitter",
+	{name: "tiny-1", about: "empty tasks from 1 submitter",
 		size: wide, tasks: 200_000, load: flood(1, empty)},
-	{name: "tiny-100", about: "empty, from 100 submitters",
+	{name: "tiny-100", about: "empty tasks from 100 submitters",
 		size: wide, tasks: 200_000, load: flood(100, empty)},
-	{name: "narrow", about: "empty, on a pool of GOMAXPROCS",
+	{name: "narrow", about: "empty tasks on a pool of GOMAXPROCS",
 		size: narrow, tasks: 100_000, load: flood(1, empty)},
-	{name: "cpu-1us", about: "1 µs of arithmetic",
+	{name: "cpu-1us", about: "tasks of 1 µs of arithmetic",
 		size: wide, tasks: 100_000, load: flood(1, computing(time.Microsecond))},
-	{name: "cpu-50us", about: "50 µs of arithmetic",
+	{name: "cpu-50us", about: "tasks of 50 µs of arithmetic",
 		size: wide, tasks: 3000, load: flood(1, computing(50*time.Microsecond))},
-	{name: "deep-stack", about: "use 16 KiB of stack",
+	{name: "deep-stack", about: "tasks that use 16 KiB of stack",
 		size: wide, tasks: 50_000, load: flood(1, recursing)},
-	{name: "sleep-10ms", about: "sleep 10 ms, 50,000 at once",
+	{name: "sleep-10ms", about: "tasks that sleep 10 ms, 50,000 at once",
 		size: 50_000, tasks: 200_000, fixed: true, sleeps: true, load: flood(1, sleeping(10*time.Millisecond))},
-	{name: "mixed", about: "1 in 100 sleeps 1 ms",
+	{name: "mixed", about: "empty tasks, but 1 in 100 sleeps 1 ms",
 		size: wide, tasks: 200_000, sleeps: true, load: mixed},
-	{name: "tree", about: "each submits two more",
+	{name: "tree", about: "tasks that each submit two more",
 		size: unlimited, tasks: treeTasks, fixed: true, load: tree},
-	{name: "request", about: "64 handlers each wait for 1",
+	{name: "request", about: "64 handlers that each wait for 1 task",
 		size: wide, tasks: 100_000, load: requests(64, 1)},
-	{name: "request-narrow", about: "64 handlers each wait for 1, on a pool of GOMAXPROCS",
+	{name: "request-narrow", about: "64 handlers that each wait for 1 task, on a pool of GOMAXPROCS",
 		size: narrow, tasks: 100_000, load: requests(64, 1)},
-	{name: "fanout-8", about: "64 handlers each wait for 8",
+	{name: "fanout-8", about: "64 handlers that each wait for 8 tasks",
 		size: wide, tasks: 100_000, load: requests(64, 8)},
-	{name: "ping-pong", about: "1 handler waits for 1",
+	{name: "ping-pong", about: "1 handler that waits for 1 task",
 		size: wide, tasks: 50_000, load: requests(1, 1)},
 }
 
@@ -64,12 +64,12 @@ func (w workload) String() string { return w.name }
 // workloadRows has a row for each workload, whose sides measure their trials in the given way.
 func workloadRows(measure func(trial, float64) (func() score, func()), isolated bool) (all []row) {
 	for _, w := range workloads {
-		r := row{name: w.name, about: "tasks: " + w.about, isolated: isolated}
+		r := row{name: w.name, about: w.about, isolated: isolated}
 		r.duels = contenderDuels(!w.sleeps && !isolated, func(c contender) side {
 			return func(scale float64) (func() score, func()) { return measure(w.on(c), scale) }
 		})
 		if isolated {
-			r.rounds, r.about = 1, "peak memory of "+r.about
+			r.rounds, r.about = 1, "peak memory with "+r.about
 		}
 		all = append(all, r)
 	}

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"iter"
 	"math"
 	"slices"
 
+	"github.com/panjf2000/ants/v2"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
@@ -24,21 +26,28 @@ type call struct {
 // A library prepares a run. It leaves with r whatever must be released afterwards.
 type library func(r *run) binder
 
-// A binder returns the function that makes one caller's request: it runs the tasks and
-// waits for them. Closures are made here, so that requests time only the library.
-type binder func(tasks []func()) (request func())
+// A binder returns what makes one caller's requests.
+type binder func() request
+
+// A request starts the tasks, and waits for them.
+type request func(tasks iter.Seq[task])
 
 var calls = []*call{
 	{"submit", 3, 1, spread(1, antsPool), spread(1, foragePool)},
 	{"errgroup", 2, 1, grouped[errgroup.Group], grouped[foragegroup.Group]},
 	{"multi", 1, 1, spread(1, antsMulti), spread(1, forageMulti)},
 	{"pools", 1, 1, spread(3, antsPool), spread(3, foragePool)},
-	{"nonblocking", 1, 1, spread(1, antsNonblocking), spread(1, forageNonblocking)},
+	{"nonblocking", 3, 1, retrying(antsNonblocking, ants.ErrPoolOverload), retrying(forageNonblocking, forage.ErrPoolOverload)},
 	{"backlog", 1, 1, spread(1, pondBacklog), spread(1, forageBacklog)},
 	{"do", 1, 1, semaphoreDo, forageDo},
 	{"for", 1, 1, grouped[errgroup.Group], forageFor},
 	{"pipeline", 1, 2, pipeline(antsPool), pipeline(foragePool)},
 }
+
+// alwaysWaits reports whether c returns only when its tasks have ended.
+func (c *call) alwaysWaits() bool { return c.name == "do" || c.name == "for" }
+
+func (c *call) refuses() bool { return c.name == "nonblocking" }
 
 func weightedCalls() (all []*call) {
 	for _, c := range calls {
@@ -55,22 +64,19 @@ type group[G any] interface {
 	Wait() error
 }
 
+// stateless is the binder of callers that keep nothing between requests.
+func stateless(r request) binder { return func() request { return r } }
+
 // grouped makes a fresh group for each request.
 func grouped[G any, P group[G]](r *run) binder {
-	return func(tasks []func()) func() {
-		funcs := make([]func() error, len(tasks))
-		for i, task := range tasks {
-			funcs[i] = func() error { task(); return nil }
+	return stateless(func(tasks iter.Seq[task]) {
+		g := P(new(G))
+		g.SetLimit(r.limit)
+		for t := range tasks {
+			g.Go(func() error { t.do(); return nil })
 		}
-		return func() {
-			g := P(new(G))
-			g.SetLimit(r.limit)
-			for _, f := range funcs {
-				g.Go(f)
-			}
-			r.check(g.Wait())
-		}
-	}
+		r.check(g.Wait())
+	})
 }
 
 // forageFor stands in for a group for each caller, so its one pool has the slots of
@@ -81,21 +87,23 @@ func forageFor(r *run) binder {
 		size = max(1, r.callers*(r.limit-1))
 	}
 	p := keep(r, must(forage.NewPool(size)))
-	return func(tasks []func()) func() {
-		body := func(i int) { tasks[i]() }
-		return func() { forage.For(p, len(tasks), body) }
+	return func() request {
+		var all []task
+		body := func(i int) { all[i].do() }
+		return func(tasks iter.Seq[task]) {
+			all = slices.AppendSeq(all[:0], tasks)
+			forage.For(p, len(all), body)
+		}
 	}
 }
 
 func forageDo(r *run) binder {
 	p := keep(r, must(forage.NewPool(r.limit)))
-	return func(tasks []func()) func() {
-		return func() {
-			for _, task := range tasks {
-				r.check(p.Do(context.Background(), task))
-			}
+	return stateless(func(tasks iter.Seq[task]) {
+		for t := range tasks {
+			r.check(p.Do(context.Background(), t.do))
 		}
-	}
+	})
 }
 
 func semaphoreDo(r *run) binder {
@@ -104,13 +112,11 @@ func semaphoreDo(r *run) binder {
 		size = int64(r.limit)
 	}
 	slots := semaphore.NewWeighted(size)
-	return func(tasks []func()) func() {
-		return func() {
-			for _, task := range tasks {
-				r.check(slots.Acquire(context.Background(), 1))
-				task()
-				slots.Release(1)
-			}
+	return stateless(func(tasks iter.Seq[task]) {
+		for t := range tasks {
+			r.check(slots.Acquire(context.Background(), 1))
+			t.do()
+			slots.Release(1)
 		}
-	}
+	})
 }

@@ -6,25 +6,33 @@
 //	go -C bench run ./search -seed 17              # one workload, at length
 //	go -C bench run ./search -seed 17 -side forage -cpuprofile cpu.out
 //
-// A seed picks a call, GOMAXPROCS, a limit, the callers, their tasks and their
-// neighbours. The callers each think, run some tasks, wait for them and repeat.
-// Speed is requests a second. The tail is the latency below which callers spent 90%
-// of their waiting. With both as the original's cost over forage's, a workload loses
-// if speed is under 0.8 or the tail under 0.33, and their product is under 1, in each
+// A seed picks a call, GOMAXPROCS, a limit, the callers, their tasks, the memory that a task
+// holds, and the neighbours. The callers each think, start some tasks, and repeat; in most
+// workloads they wait for the tasks first. A workload loses if it loses the same figure in each
 // of three ever longer trials. Noise makes losers too, and -control shows how many.
+//
+//	Figure    Is                                              Forage loses at
+//	speed     requests a second                               0.8 of the original's, unless the tail makes up for it
+//	tail      the latency below which 90% of waiting is done  3 times, unless speed makes up for it
+//	memory    the peak that the run adds to heap and stacks   1.5 times, plus 10 MB
+//	cpu       CPU time for a request, with no neighbours      1.5 times, unless speed makes up for it
+//	wait      the longest from a call to its task's start     1.5 times, plus 10 ms
+//	refusals  the share of tasks that are refused             1.5 times, plus 3% of the tasks
+//
+// The printed ratios are the original's cost over forage's, with twice the allowance added to both.
 //
 //	Call         In forage                                      The original
 //	submit       Submit on a shared pool                        ants
 //	errgroup     a group for each request                       x/sync's errgroup
 //	multi        a multi-pool of up to four, sharing the limit  ants
 //	pools        three pools in turn, each with the limit       ants
-//	nonblocking  Submit, and Gosched after each refusal         ants
+//	nonblocking  Submit, retried in one of three ways           ants
 //	backlog      a pool with a backlog of 100                   pond, with that queue
 //	do           Do, for one task after another                 x/sync's semaphore
 //	for          For, on a pool with the groups' slots          x/sync's errgroup
 //	pipeline     each task runs on one pool and then another    ants
 //
-// The exit status is 1 if a task was refused or did not run exactly once. A run that
+// The exit status is 1 if a task was refused for good or did not run exactly once. A run that
 // hangs ends in a panic with every goroutine's stack. Losers do not change the status.
 package main
 

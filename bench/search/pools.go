@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"iter"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/alitto/pond/v2"
 	"github.com/panjf2000/ants/v2"
@@ -24,18 +26,14 @@ func spread(n int, open func(limit int) pool) library {
 		for i := range pools {
 			pools[i] = keep(r, open(r.limit))
 		}
-		return func(tasks []func()) func() {
+		return func() request {
 			var pending sync.WaitGroup
-			tasks = thenDone(tasks, &pending)
 			next := 0
-			return func() {
-				pending.Add(len(tasks))
-				for _, task := range tasks {
-					r.check(pools[next].Submit(task))
-					next++
-					if next == n {
-						next = 0
-					}
+			return func(tasks iter.Seq[task]) {
+				for t := range tasks {
+					pending.Add(1)
+					r.check(pools[next].Submit(func() { t.do(); pending.Done() }))
+					next = (next + 1) % n
 				}
 				pending.Wait()
 			}
@@ -47,29 +45,20 @@ func spread(n int, open func(limit int) pool) library {
 func pipeline(open func(limit int) pool) library {
 	return func(r *run) binder {
 		first, second := keep(r, open(r.limit)), keep(r, open(r.limit))
-		return func(tasks []func()) func() {
+		return func() request {
 			var pending sync.WaitGroup
-			heads := make([]func(), len(tasks))
-			for i, tail := range thenDone(tasks, &pending) {
-				heads[i] = func() { tasks[i](); r.check(second.Submit(tail)) }
-			}
-			return func() {
-				pending.Add(len(heads))
-				for _, head := range heads {
-					r.check(first.Submit(head))
+			return func(tasks iter.Seq[task]) {
+				for t := range tasks {
+					pending.Add(1)
+					r.check(first.Submit(func() {
+						t.do()
+						r.check(second.Submit(func() { t.do(); pending.Done() }))
+					}))
 				}
 				pending.Wait()
 			}
 		}
 	}
-}
-
-func thenDone(tasks []func(), pending *sync.WaitGroup) []func() {
-	wrapped := make([]func(), len(tasks))
-	for i, task := range tasks {
-		wrapped[i] = func() { task(); pending.Done() }
-	}
-	return wrapped
 }
 
 func antsPool(limit int) pool   { return must(ants.NewPool(limit)) }
@@ -94,29 +83,60 @@ func divide(limit int) (members, size int) {
 	return members, limit / members
 }
 
-func antsNonblocking(limit int) pool {
-	return retrying{must(ants.NewPool(limit, ants.WithNonblocking(true))), ants.ErrPoolOverload}
-}
+func antsNonblocking(limit int) pool { return must(ants.NewPool(limit, ants.WithNonblocking(true))) }
 
 func forageNonblocking(limit int) pool {
-	return retrying{must(forage.NewPool(limit, forage.WithNonblocking(true))), forage.ErrPoolOverload}
+	return must(forage.NewPool(limit, forage.WithNonblocking(true)))
 }
 
-// retrying yields and tries again while its pool is full. Without the yield, one P
-// would run a task only when the runtime preempted the caller.
-type retrying struct {
-	pool
-	full error
+// An answer is what a caller does when it is refused, before the task is offered again.
+type answer struct {
+	name   string
+	pause  func()
+	detach bool // another goroutine pauses and offers, and the caller goes on
 }
 
-func (p retrying) Submit(task func()) error {
-	for {
-		err := p.pool.Submit(task)
-		if err != p.full {
-			return err
-		}
-		runtime.Gosched()
+var answers = []answer{
+	{"Gosched", runtime.Gosched, false},
+	{"sleep 10µs", func() { time.Sleep(10 * time.Microsecond) }, false},
+	{"a goroutine that waits 100µs", func() { time.Sleep(100 * time.Microsecond) }, true},
+}
+
+// maxDetached bounds the goroutines that retry. A caller that needs one more waits.
+const maxDetached = 256
+
+// retrying is for a pool that returns full when it refuses a task.
+func retrying(open func(limit int) pool, full error) library {
+	return func(r *run) binder {
+		return spread(1, func(limit int) pool { return retrier{open(limit), r, full, make(chan struct{}, maxDetached)} })(r)
 	}
+}
+
+type retrier struct {
+	pool
+	run      *run
+	full     error
+	detached chan struct{}
+}
+
+func (p retrier) Submit(task func()) error {
+	if err := p.pool.Submit(task); err != p.full {
+		return err
+	}
+	p.run.refused.Add(1)
+	if !p.run.answer.detach {
+		return p.retry(task)
+	}
+	p.detached <- struct{}{}
+	go func() { p.run.check(p.retry(task)); <-p.detached }()
+	return nil
+}
+
+func (p retrier) retry(task func()) (err error) {
+	for err = p.full; err == p.full; err = p.pool.Submit(task) {
+		p.run.answer.pause()
+	}
+	return err
 }
 
 const backlog = 100

@@ -25,11 +25,7 @@ func replay(out io.Writer, m meter, w workload, length time.Duration) error {
 			res.print(out, side(s))
 		}
 	}
-	verdict := "does not lose"
-	if r.loses() {
-		verdict = "loses"
-	}
-	fmt.Fprintf(out, "speed %.2f  tail %.2f  %s\n", r.speed, r.tail, verdict)
+	fmt.Fprintln(out, verdict{r, r.losses()})
 	return nil
 }
 
@@ -47,7 +43,7 @@ func replaySide(out io.Writer, m meter, w workload, s side, length time.Duration
 }
 
 func (r result) print(out io.Writer, s side) {
-	fmt.Fprintf(out, "%-8s %12.1f requests/s  tail %v\n", sideNames[s], r.speed, r.tail)
+	fmt.Fprintf(out, "%-8s %v\n", sideNames[s], r)
 }
 
 // profiled calls f, and writes its CPU profile to path unless that is empty.

@@ -2,24 +2,20 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
-)
 
-// A result is what one run measured.
-type result struct {
-	speed float64       // requests a second
-	tail  time.Duration // the latency below which callers spent 90% of their waiting
-}
+	"github.com/forage/forage/bench/internal/gauge"
+)
 
 // A run is one workload on one library, for a fixed time.
 //
 // When the time is up, a request in progress counts for the share of its tasks that
-// have ended and for the time that it has waited. Then the neighbours stop and the
-// remaining tasks do nothing, so a starved request cannot prolong the run.
+// have ended and for the time that it has waited. Then the neighbours and the callers stop,
+// and the remaining tasks do nothing, so a starved request cannot prolong the run.
 type run struct {
 	workload
 	pools   []pool     // written by the library, before any caller starts
@@ -30,31 +26,24 @@ type run struct {
 	began   time.Time
 	length  time.Duration
 	stopped atomic.Bool
-}
 
-// A caller makes one request after another. Only its goroutine writes its fields.
-type caller struct {
-	request  func()
-	counts   []count // one for each task
-	requests int
-	waits    latencies
-}
-
-// A count is how often a task has ended. It fills a cache line, so that tasks share none.
-type count struct {
-	atomic.Int64
-	_ [56]byte
+	_           [64]byte
+	refused     atomic.Int64 // tasks; added to by callers
+	longestWait atomic.Int64 // raised by tasks
 }
 
 // measure runs w on lib for d. After an error, goroutines of the run may remain.
 // It never returns if a task is lost, so call it under a watchdog.
 func measure(w workload, lib library, d time.Duration) (result, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(w.procs))
-	runtime.GC() // Nobody pays for the garbage of the run before.
+	debug.FreeOSMemory() // Nobody pays for the garbage of the run before, or is charged with its pages.
 	r := &run{workload: w, outcome: make(chan error, 1)}
 	var res result
 	go func() {
-		res = r.play(lib, d)
+		// A run is too short for its pages to be given back, so a reading at the end shows its peak.
+		before := gauge.Watch(time.Hour, func() {})
+		peak := gauge.Watch(time.Second, func() { res = r.play(lib, d) })
+		res.memory = max(0, peak.Bytes-before.Bytes)
 		r.outcome <- nil
 	}()
 	err := <-r.outcome
@@ -85,85 +74,42 @@ func (r *run) play(lib library, d time.Duration) result {
 	bind := lib(r)
 	callers := make([]*caller, r.callers)
 	for i := range callers {
-		callers[i] = r.newCaller(i, bind)
+		callers[i] = &caller{run: r, counts: make([]count, r.tasks), offset: 1 + i*r.rareEvery/r.callers}
 	}
 
 	var running sync.WaitGroup
+	cpu := gauge.CPU()
 	r.began = time.Now()
 	r.neighbours.start(&running, &r.stopped)
 	for _, c := range callers {
-		running.Go(func() { r.repeat(c) })
+		request := bind()
+		running.Go(func() { c.repeat(request) })
 	}
 	time.Sleep(d)
 	ended := max(1, countEnded(callers)) // A ratio needs a speed above zero.
 	r.length = time.Since(r.began)
 	r.stopped.Store(true)
 	running.Wait()
+	cpu = gauge.CPU() - cpu
 
 	for _, p := range r.pools {
 		r.check(p.ReleaseContext(context.Background()))
 	}
 	var waits latencies
+	made := 0
 	for _, c := range callers {
-		r.check(c.verify(r.call.stages))
+		r.check(c.verify())
 		waits.merge(&c.waits)
+		made += c.made
 	}
 	requests := float64(ended) / float64(r.tasks*r.call.stages)
-	return result{speed: requests / r.length.Seconds(), tail: waits.tail()}
-}
-
-func (r *run) newCaller(index int, bind binder) *caller {
-	c := &caller{counts: make([]count, r.tasks)}
-	tasks := make([]func(), r.tasks)
-	for i := range tasks {
-		// The offset keeps callers from meeting their rare tasks all at once.
-		ended, offset := &c.counts[i], i+1+index*r.rareEvery/r.callers
-		tasks[i] = func() {
-			switch {
-			case r.stopped.Load():
-			case r.rareEvery > 0 && (int(ended.Load())*r.tasks+offset)%r.rareEvery == 0:
-				r.rare.do()
-			default:
-				r.common.do()
-			}
-			ended.Add(1)
-		}
+	res := result{speed: requests / r.length.Seconds(), wait: time.Duration(r.longestWait.Load()),
+		refused: float64(r.refused.Load()) / float64(max(made, 1))}
+	if !r.runsAhead {
+		res.tail = waits.tail()
 	}
-	c.request = bind(tasks)
-	return c
-}
-
-func (r *run) repeat(c *caller) {
-	for !r.stopped.Load() {
-		r.think.do()
-		start := time.Since(r.began)
-		c.request()
-		end := time.Since(r.began)
-		if r.stopped.Load() {
-			end = min(end, r.length)
-		}
-		c.requests++
-		c.waits.add(end - start)
+	if r.neighbours == noNeighbours {
+		res.cpu = time.Duration(float64(cpu) / requests)
 	}
-}
-
-func countEnded(callers []*caller) (n int64) {
-	for _, c := range callers {
-		for i := range c.counts {
-			n += c.counts[i].Load()
-		}
-	}
-	return n
-}
-
-// verify checks that each task ran once in each stage of each request.
-func (c *caller) verify(stages int) error {
-	want := int64(c.requests * stages)
-	for i := range c.counts {
-		got := c.counts[i].Load()
-		if got != want {
-			return fmt.Errorf("task %d was submitted %d times and ran %d times", i, want, got)
-		}
-	}
-	return nil
+	return res
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"iter"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -19,14 +21,14 @@ func sleepers(c *call) workload {
 // serial is a library that runs each task n times, on the caller.
 func serial(n int) library {
 	return func(*run) binder {
-		return func(tasks []func()) func() {
-			return func() {
-				for i := range n * len(tasks) {
-					tasks[i/n]()
+		return stateless(func(tasks iter.Seq[task]) {
+			for t := range tasks {
+				for range n {
+					t.do()
 				}
-				time.Sleep(time.Nanosecond) // A bubble's clock moves only while all are blocked.
 			}
-		}
+			time.Sleep(time.Nanosecond) // A bubble's clock moves only while all are blocked.
+		})
 	}
 }
 
@@ -65,6 +67,38 @@ func TestDrawnWorkloadsRun(t *testing.T) {
 			require.NoError(t, err, w)
 			assert.Positive(t, got.speed, w)
 		}
+	}
+}
+
+func TestAQueueShowsInMemoryAndInTheWait(t *testing.T) {
+	hoarding := func(*run) binder {
+		return stateless(func(tasks iter.Seq[task]) {
+			for _, t := range slices.Collect(tasks) {
+				t.do()
+			}
+		})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := sleepers(calls[0])
+		w.payload = 4096
+		for ahead, want := range map[bool][]string{false: nil, true: {"memory", "wait"}} {
+			w.runsAhead = ahead
+			theirs, ours := must(measure(w, serial(1), 100*time.Millisecond)), must(measure(w, hoarding, 100*time.Millisecond))
+			theirs.cpu, ours.cpu = 0, 0 // It is real time.
+			assert.Equal(t, want, ratiosOf([]result{theirs}, []result{ours}).losses())
+			assert.Less(t, ours.memory, 1.5*maxAheadBytes)
+		}
+	})
+}
+
+func TestEachAnswerGetsItsTasksRunAndCountsTheRefused(t *testing.T) {
+	for _, a := range answers {
+		w := sleepers(calls[slices.Index(callNames(), "nonblocking")])
+		w.limit, w.answer = 1, a
+		got, err := realMeter(w, originalSide, 20*time.Millisecond)
+		require.NoError(t, err, a.name)
+		assert.Positive(t, got.refused, a.name)
+		assert.Less(t, got.refused, 1.0, "a task counts once, and the first is accepted")
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/forage/forage/bench/internal/stat"
@@ -35,25 +36,21 @@ func (m meter) control() meter {
 	return func(w workload, _ side, d time.Duration) (result, error) { return m(w, originalSide, d) }
 }
 
-// ratios are the original's cost over forage's, so above 1 is good for forage.
-type ratios struct{ speed, tail float64 }
-
-// loses says that forage is much worse in one figure, and that the other does not make up for it.
-func (r ratios) loses() bool { return (r.speed < 0.8 || r.tail < 0.33) && r.speed*r.tail < 1 }
-
 // A trial is some rounds, in each of which both sides run for the same time.
 type trial struct {
 	rounds int
 	length time.Duration
 }
 
-// A workload is a loser if it loses each of these. Most need only the first.
-var trials = []trial{{1, 30 * time.Millisecond}, {1, 100 * time.Millisecond}, {3, 150 * time.Millisecond}}
+// A workload is a loser if it loses the same figure in each of these. Most need only the first.
+var trials = []trial{{1, 60 * time.Millisecond}, {1, 120 * time.Millisecond}, {3, 180 * time.Millisecond}}
 
 // play returns the median ratios, and each side's results.
 func (t trial) play(m meter, w workload) (ratios, [][]result, error) {
-	if w.neighbours == busyNeighbours {
-		t.length *= 2 // The others get a P only once in each time slice of 10 ms.
+	// Beside busy neighbours the others get a P only once in each time slice of 10 ms,
+	// and callers that run ahead need time to build a queue.
+	if w.neighbours == busyNeighbours || w.runsAhead {
+		t.length *= 2
 	}
 	plan := turns.Plan{Name: fmt.Sprintf("seed %d (%v)", w.seed, w), Rounds: t.rounds}
 	results, err := turns.Try(plan, len(sideNames), func(i int) (result, error) {
@@ -66,44 +63,44 @@ func (t trial) play(m meter, w workload) (ratios, [][]result, error) {
 	if err != nil {
 		return ratios{}, nil, err
 	}
-	theirs, ours := results[originalSide], results[forageSide]
-	return ratios{
-		speed: stat.Median(turns.Ratios(stat.Of(ours, speedOf), stat.Of(theirs, speedOf))),
-		tail:  stat.Median(turns.Ratios(stat.Of(theirs, tailOf), stat.Of(ours, tailOf))),
-	}, results, nil
+	return ratiosOf(results[originalSide], results[forageSide]), results, nil
 }
 
-func speedOf(r result) float64 { return r.speed }
-func tailOf(r result) float64  { return float64(r.tail) }
-
-// judge returns the ratios of the first trial that w does not lose, or else of the last.
-func judge(m meter, w workload) (r ratios, err error) {
+// judge returns the verdict after the first trial that clears w, or else after the last.
+func judge(m meter, w workload) (verdict, error) {
+	v := verdict{lost: ratios{}.losses()} // It is suspected in every figure.
 	for _, t := range trials {
-		r, _, err = t.play(m, w)
-		if err != nil || !r.loses() {
-			break
+		r, _, err := t.play(m, w)
+		if v = v.after(r); err != nil || len(v.lost) == 0 {
+			return v, err
 		}
 	}
-	return r, err
+	return v, nil
 }
 
-// A tally sums up the workloads of one call, or of all.
-type tally struct {
-	speeds []float64
-	losers int
-}
+// A tally holds the verdicts of some workloads.
+type tally []verdict
 
-func (t *tally) add(r ratios) {
-	t.speeds = append(t.speeds, r.speed)
-	if r.loses() {
-		t.losers++
+// losers counts those that lost in the named figure, or with no name in any.
+func (t tally) losers(name string) (n int) {
+	for _, v := range t {
+		if slices.Contains(v.lost, name) || name == "" && len(v.lost) > 0 {
+			n++
+		}
 	}
+	return n
 }
 
-func (t *tally) print(out io.Writer, name string) {
-	fmt.Fprintf(out, "%-12s %9d %7d", name, len(t.speeds), t.losers)
+func (t tally) print(out io.Writer, name string) {
+	if len(t) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "%-24s %9d %7d", name, len(t), t.losers(""))
+	for _, f := range figures {
+		fmt.Fprintf(out, " %*d", len(f.name)+1, t.losers(f.name))
+	}
 	for _, q := range []float64{0, 0.25, 0.5, 0.75, 1} {
-		fmt.Fprintf(out, " %7.2f", stat.Quantile(t.speeds, q))
+		fmt.Fprintf(out, " %7.2f", stat.Quantile(stat.Of(t, func(v verdict) float64 { return v.ratios[bySpeed] }), q))
 	}
 	fmt.Fprintln(out)
 }
@@ -111,30 +108,39 @@ func (t *tally) print(out io.Writer, name string) {
 // search judges the workloads, of which there must be some. It prints each loser as
 // it is found, with the command that replays it less its -seed, and then a summary.
 func search(out io.Writer, m meter, workloads []workload, command string) error {
-	var all tally
-	byCall := map[*call]*tally{}
+	tallies := map[string]tally{}
 	for _, w := range workloads {
-		r, err := judge(m, w)
+		v, err := judge(m, w)
 		if err != nil {
 			return err
 		}
-		if r.loses() {
-			fmt.Fprintf(out, "speed %.2f  tail %.2f  %v  |  %s -seed %d\n", r.speed, r.tail, w, command, w.seed)
+		if len(v.lost) > 0 {
+			fmt.Fprintf(out, "%v: %v  |  %s -seed %d\n", v, w, command, w.seed)
 		}
-		if byCall[w.call] == nil {
-			byCall[w.call] = new(tally)
+		for _, name := range []string{w.call.name, w.neighbours.heading(), callersHeadings[w.runsAhead], "all"} {
+			tallies[name] = append(tallies[name], v)
 		}
-		byCall[w.call].add(r)
-		all.add(r)
 	}
 
-	fmt.Fprintf(out, "\nLosers: %d of %d. Quartiles of the speed ratio, where above 1 is faster than the original:\n\n", all.losers, len(workloads))
-	fmt.Fprintf(out, "%-12s %9s %7s %7s %7s %7s %7s %7s\n", "call", "workloads", "losers", "min", "25%", "median", "75%", "max")
-	for _, c := range calls {
-		if byCall[c] != nil {
-			byCall[c].print(out, c.name)
-		}
+	all, busy := tallies["all"], tallies[busyNeighbours.heading()]
+	fmt.Fprintf(out, "\nLosers: %d of %d. Without busy neighbours, who never pause: %d of %d. With them: %d of %d.\n",
+		all.losers(""), len(all), all.losers("")-busy.losers(""), len(all)-len(busy), busy.losers(""), len(busy))
+	fmt.Fprintf(out, "The losers in each figure, and quartiles of the speed ratio, where above 1 is faster than the original:\n\n")
+	fmt.Fprintf(out, "%-24s %9s %7s", "", "workloads", "losers")
+	for _, f := range figures {
+		fmt.Fprint(out, "  ", f.name)
 	}
-	all.print(out, "all")
+	fmt.Fprintf(out, " %7s %7s %7s %7s %7s\n", "min", "25%", "median", "75%", "max")
+	headings := callNames()
+	for _, n := range neighbourKinds {
+		headings = append(headings, n.heading())
+	}
+	for _, name := range append(headings, callersHeadings[false], callersHeadings[true], "all") {
+		tallies[name].print(out, name)
+	}
 	return nil
 }
+
+var callersHeadings = map[bool]string{false: "callers that wait", true: "callers that do not"}
+
+func (n neighbours) heading() string { return "neighbours: " + string(n) }

@@ -8,7 +8,7 @@ import (
 )
 
 // A workload is what a seed means. Callers each think, make a request of some tasks,
-// wait for them and repeat.
+// wait for them unless they run ahead, and repeat.
 type workload struct {
 	seed       uint64
 	call       *call
@@ -21,6 +21,9 @@ type workload struct {
 	rareEvery  int // 0 if every task is the common one
 	think      action
 	neighbours neighbours
+	runsAhead  bool   // callers do not wait for their tasks
+	payload    int    // bytes that each task holds from the call to its end
+	answer     answer // to a refusal
 }
 
 const unlimited = -1
@@ -39,6 +42,8 @@ var (
 	rareTasks      = []action{computing(100 * time.Microsecond), computing(time.Millisecond), sleeping, blocking}
 	thoughts       = []action{nothing, computing(10 * time.Microsecond), computing(100 * time.Microsecond), sleeping}
 	neighbourKinds = []neighbours{noNeighbours, yieldingNeighbours, sleepingNeighbours, busyNeighbours}
+	runningAhead   = []bool{false, false, true}
+	payloads       = []int{0, 0, 1024, 4096}
 )
 
 // draw returns the workload of a seed. It is the same on every machine.
@@ -56,7 +61,11 @@ func draw(seed uint64) workload {
 		rareEvery:  pick(r, rarities),
 		think:      pick(r, thoughts),
 		neighbours: pick(r, neighbourKinds),
+		runsAhead:  pick(r, runningAhead),
+		payload:    pick(r, payloads),
+		answer:     pick(r, answers),
 	}
+	w.runsAhead = w.runsAhead && !w.call.alwaysWaits()
 	for w.tasks > taskCounts[0] && w.round() > maxRound {
 		w.tasks = taskCounts[slices.Index(taskCounts, w.tasks)-1]
 	}
@@ -87,6 +96,18 @@ func (w workload) round() time.Duration {
 	return each * time.Duration(tasks*w.call.stages)
 }
 
+// Callers that run ahead do wait once they have this many tasks between them, or this many
+// bytes of payload. That bounds the memory of a run.
+const maxAhead, maxAheadBytes = 50_000, 128 << 20
+
+// requestsAtOnce returns how many requests a caller makes before it waits.
+func (w workload) requestsAtOnce() int {
+	if !w.runsAhead {
+		return 1
+	}
+	return min(maxAhead, maxAheadBytes/max(w.payload, 1)) / (w.callers * w.tasks)
+}
+
 func (w workload) String() string {
 	limit, task := fmt.Sprint(w.limit), w.common.name
 	if w.limit == unlimited {
@@ -94,6 +115,15 @@ func (w workload) String() string {
 	}
 	if w.rareEvery > 0 {
 		task += fmt.Sprintf(" (1 in %d: %s)", w.rareEvery, w.rare.name)
+	}
+	if w.payload > 0 {
+		task += fmt.Sprintf(", holding %d bytes", w.payload)
+	}
+	if w.runsAhead {
+		task += "; not waited for"
+	}
+	if w.call.refuses() {
+		task += "; when refused: " + w.answer.name
 	}
 	return fmt.Sprintf("%s, Ps %d, limit %s, callers %d, tasks %d: %s; thinking: %s; neighbours: %s",
 		w.call.name, w.procs, limit, w.callers, w.tasks, task, w.think.name, w.neighbours)
