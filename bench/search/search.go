@@ -47,10 +47,11 @@ var trials = []trial{{1, 60 * time.Millisecond}, {1, 120 * time.Millisecond}, {3
 
 // play returns the median ratios, and each side's results.
 func (t trial) play(m meter, w workload) (ratios, [][]result, error) {
-	// Beside busy neighbours the others get a P only once in each time slice of 10 ms,
-	// and callers that run ahead need time to build a queue.
-	if w.neighbours == busyNeighbours || w.runsAhead {
-		t.length *= 2
+	switch {
+	case w.runsAhead && w.limit == unlimited:
+		t.length *= 5 // A queue must have time to outgrow the original's, which holds several time slices of tasks.
+	case w.neighbours == busyNeighbours:
+		t.length *= 2 // The others get a P only once in each time slice of 10 ms.
 	}
 	plan := turns.Plan{Name: fmt.Sprintf("seed %d (%v)", w.seed, w), Rounds: t.rounds}
 	results, err := turns.Try(plan, len(sideNames), func(i int) (result, error) {

@@ -66,6 +66,9 @@ func draw(seed uint64) workload {
 		answer:     pick(r, answers),
 	}
 	w.runsAhead = w.runsAhead && !w.call.alwaysWaits()
+	if w.runsAhead { // Callers get far ahead only with no limit and little thinking, so those come more often.
+		w.limit, w.think = pick(r, []int{w.limit, unlimited}), pick(r, []action{w.think, nothing})
+	}
 	for w.tasks > taskCounts[0] && w.round() > maxRound {
 		w.tasks = taskCounts[slices.Index(taskCounts, w.tasks)-1]
 	}
@@ -98,7 +101,7 @@ func (w workload) round() time.Duration {
 
 // Callers that run ahead do wait once they have this many tasks between them, or this many
 // bytes of payload. That bounds the memory of a run.
-const maxAhead, maxAheadBytes = 50_000, 128 << 20
+const maxAhead, maxAheadBytes = 150_000, 128 << 20
 
 // requestsAtOnce returns how many requests a caller makes before it waits.
 func (w workload) requestsAtOnce() int {

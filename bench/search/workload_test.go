@@ -16,7 +16,7 @@ func TestSeedsAreStable(t *testing.T) {
 	for seed := range uint64(1000) {
 		fmt.Fprintln(sum, draw(seed))
 	}
-	assert.Equal(t, "f28fa7b3", fmt.Sprintf("%x", sum.Sum(nil)))
+	assert.Equal(t, "53e16321", fmt.Sprintf("%x", sum.Sum(nil)))
 }
 
 func TestWorkIsCapped(t *testing.T) {
