@@ -16,7 +16,7 @@ import (
 // to a program in the directory scratch.
 func build(dir, scratch string, flags ...string) (program, error) {
 	path := filepath.Join(scratch, "bench.exe") // Windows needs the suffix, and the others do not mind it
-	_, err := output(dir, "go", slices.Concat([]string{"build", "-o", path}, flags, []string{"."})...)
+	_, err := output(dir, "go", slices.Concat([]string{"build", "-ldflags=-w", "-o", path}, flags, []string{"."})...)
 	return program(path), err
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 )
 
 // pages holds the page that shows each suite, between markers that bear the suite's name.
@@ -55,7 +55,7 @@ func (c *command) spliced(suite, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text, err = report.Splice(string(page), []report.Block{{Name: suite, Text: text}}); err != nil {
+	if text, err = format.Splice(string(page), []format.Block{{Name: suite, Text: text}}); err != nil {
 		return "", fmt.Errorf("%s: %w", pages[suite], err)
 	}
 	return text, nil
@@ -70,7 +70,7 @@ func (p plan) overviewBlock(out io.Writer) (string, error) {
 // everydayBlock has a line for each program.
 func (p plan) everydayBlock(out io.Writer) (string, error) {
 	ratios, err := p.print(out)
-	t := report.Table{Labels: 2,
+	t := format.Table{Labels: 2,
 		Title:  fmt.Sprintf("%s, at GOMAXPROCS=%d; below 1 forage is slower", everydayTitle(ratios), p.procs),
 		Header: []string{"program", "limit", "pool, over ants", "errgroup, over x/sync"}}
 	for _, program := range everydayPrograms {
@@ -78,7 +78,7 @@ func (p plan) everydayBlock(out io.Writer) (string, error) {
 		for _, limit := range program.limits {
 			text := "none"
 			if limit > 0 {
-				text = report.Whole(float64(limit))
+				text = format.Whole(float64(limit))
 			}
 			cells[0] = append(cells[0], text)
 			for i, pair := range poolsAndGroup {

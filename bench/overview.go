@@ -14,8 +14,8 @@ import (
 // which its lines share, so that it ends within a minute on a machine of any size.
 const (
 	overviewRounds = 9
-	shapesBudget   = 27 * time.Second
-	scalingBudget  = 10 * time.Second
+	shapesBudget   = 22 * time.Second
+	scalingBudget  = 8 * time.Second
 	pathsBudget    = 4 * time.Second
 )
 

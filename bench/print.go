@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 )
 
 // host says where the figures were taken.
@@ -82,6 +82,9 @@ type cell [2]string
 // print carries the plan out, and returns each cell's ratio to its first original.
 func (p plan) print(out io.Writer) (map[cell]float64, error) {
 	fmt.Fprintf(out, "%s, GOMAXPROCS=%d unless a row has its own\n", p.host(), p.procs)
+	if p.shape != nil {
+		fmt.Fprintln(out, p.shape)
+	}
 	ratios, jobs := make(map[cell]float64), p.jobs()
 	t := comparisons(out, jobs, "row", "call", "against", "forage", "theirs", "theirs/forage (range)")
 	for _, j := range jobs {
@@ -117,7 +120,7 @@ func everydayTitle(ratios map[cell]float64) string {
 		logs += math.Log(r)
 	}
 	mean := math.Exp(logs / float64(len(ratios)))
-	return fmt.Sprintf("Everyday programs, whose %d speed-ups have a geometric mean of %s", len(ratios), report.Times(mean))
+	return fmt.Sprintf("Everyday programs, whose %d speed-ups have a geometric mean of %s", len(ratios), format.Times(mean))
 }
 
 // list prints the plan's rows, under a heading for each suite.

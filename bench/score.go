@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 	"github.com/forage/forage/bench/internal/stat"
 )
 
@@ -49,15 +49,15 @@ func toFinish(f func()) score { return score{nanos("to finish", timed(f))} }
 func (f figure) String() string {
 	switch {
 	case f.Unit == inNanos:
-		return report.Time(f.Value)
+		return format.Time(f.Value)
 	case f.Unit == inBytes && f.Value >= 1e5:
-		return report.Number(f.Value/1e6) + " MB"
+		return format.Number(f.Value/1e6) + " MB"
 	case f.Unit == inBytes:
-		return report.Whole(f.Value) + " B"
+		return format.Whole(f.Value) + " B"
 	case f.Unit == inPercent:
-		return report.Number(f.Value) + "%"
+		return format.Number(f.Value) + "%"
 	}
-	return strings.TrimSuffix(report.Number(f.Value), ".0")
+	return strings.TrimSuffix(format.Number(f.Value), ".0")
 }
 
 // sumUp returns one score for several rounds.
@@ -96,7 +96,7 @@ func (r ratio) withRange(text string) string {
 	if r.rounds == 1 {
 		return text + " (1 round)"
 	}
-	return text + strings.ReplaceAll(fmt.Sprintf(" (%s–%s)", report.Times(r.low), report.Times(r.high)), "×", "")
+	return text + strings.ReplaceAll(fmt.Sprintf(" (%s–%s)", format.Times(r.low), format.Times(r.high)), "×", "")
 }
 
 // brief leaves out the median of a ratio that is level.
@@ -108,7 +108,7 @@ func (r ratio) brief() string {
 }
 
 func (r ratio) String() string {
-	text := r.withRange(report.Times(r.median))
+	text := r.withRange(format.Times(r.median))
 	if r.level() {
 		text += " level"
 	}

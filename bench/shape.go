@@ -33,11 +33,17 @@ type shape struct {
 const (
 	shapeTurn    = 25 * time.Millisecond // the time of a turn, roughly, unless the tasks are long
 	maxShapeTurn = 2 * time.Second
+	maxCallers   = 1000
 	maxShapeSize = 50_000 // bounds the limit, and the tasks that all the callers wait for
 )
 
 // The places of figures in a shape's score.
 const shapeTime, shapeMemory = 0, 1
+
+// String gives the flags that describe s.
+func (s shape) String() string {
+	return fmt.Sprintf("-task %v -sleep %v -limit %d -callers %d -wait %d -nonblocking=%v", s.Compute, s.Sleep, s.Limit, s.Callers, s.Request, s.Nonblocking)
+}
 
 func (s shape) validate() error {
 	switch {
@@ -45,8 +51,8 @@ func (s shape) validate() error {
 		return fmt.Errorf("-task is %v and -sleep is %v: want 0 to 1s", s.Compute, s.Sleep)
 	case s.Limit < unlimited || s.Limit > maxShapeSize:
 		return fmt.Errorf("-limit is %d: want -1 to %d", s.Limit, maxShapeSize)
-	case s.Callers < 1 || s.Callers > maxShapeSize:
-		return fmt.Errorf("-callers is %d: want 1 to %d", s.Callers, maxShapeSize)
+	case s.Callers < 1 || s.Callers > maxCallers:
+		return fmt.Errorf("-callers is %d: want 1 to %d", s.Callers, maxCallers)
 	case s.Request < 0 || s.Request > maxShapeSize/s.Callers:
 		return fmt.Errorf("-wait is %d: with these callers, want 0 to %d", s.Request, maxShapeSize/s.Callers)
 	}
@@ -67,6 +73,9 @@ func (s shape) size() (tasks int, each time.Duration) {
 	}
 	computing := min(width, runtime.GOMAXPROCS(0))
 	each = max(time.Microsecond, s.Compute/time.Duration(computing), (s.Compute+s.Sleep)/time.Duration(width))
+	if s.Nonblocking { // A caller may be refused whenever it has filled the pool, and its sleep is longer than it asks.
+		each = max(each, 10*retrySleep/time.Duration(width))
+	}
 	return max(int(shapeTurn/each), least, computing, min(width, int(s.Sleep/each))), each
 }
 

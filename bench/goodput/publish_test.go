@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage/forage/bench/internal/format"
 	"github.com/forage/forage/bench/internal/report"
 )
 
@@ -56,11 +57,11 @@ func (g grid) chart(loads ...load) report.Chart {
 	return chart
 }
 
-func publish(t *testing.T, dir string, table report.Table, chart report.Chart) {
+func publish(t *testing.T, dir string, table format.Table, chart report.Chart) {
 	path := filepath.Join(dir, "performance.md")
 	old, err := os.ReadFile(path)
 	require.NoError(t, err)
-	page, err := report.Splice(string(old), []report.Block{{Name: table.Name, Text: table.Markdown()}})
+	page, err := format.Splice(string(old), []format.Block{{Name: table.Name, Text: table.Markdown()}})
 	require.NoError(t, err)
 	svg, err := chart.SVG()
 	require.NoError(t, err)

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 )
 
 // A grid holds a result for each contender and load.
@@ -22,8 +22,8 @@ func measure(loads []load, run func(contender, load) result) grid {
 	return g
 }
 
-func (g grid) table(setting string) report.Table {
-	t := report.Table{Name: "goodput", Labels: 1, Header: []string{"offered load"},
+func (g grid) table(setting string) format.Table {
+	t := format.Table{Name: "goodput", Labels: 1, Header: []string{"offered load"},
 		Title: "Answered in time as a share of capacity (for bursts, of the requests), and those answers' median latency in ms; " + setting}
 	for _, l := range g.loads {
 		t.Header = append(t.Header, l.String())

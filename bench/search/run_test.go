@@ -91,14 +91,28 @@ func TestAQueueShowsInMemoryAndInTheWait(t *testing.T) {
 	})
 }
 
-func TestEachAnswerGetsItsTasksRunAndCountsTheRefused(t *testing.T) {
+// reluctant refuses two offers in three, and runs the third.
+type reluctant struct {
+	pool
+	offers int
+}
+
+var errFull = errors.New("full")
+
+func (p *reluctant) Submit(task func()) error {
+	if p.offers++; p.offers%3 != 0 {
+		return errFull
+	}
+	task()
+	return nil
+}
+
+func TestEachAnswerGetsItsTaskRunAndCountsItOnce(t *testing.T) {
 	for _, a := range answers {
-		w := sleepers(calls[slices.Index(callNames(), "nonblocking")])
-		w.limit, w.answer = 1, a
-		got, err := realMeter(w, originalSide, 20*time.Millisecond)
-		require.NoError(t, err, a.name)
-		assert.Positive(t, got.refused, a.name)
-		assert.Less(t, got.refused, 1.0, "a task counts once, and the first is accepted")
+		r, ran := &run{workload: workload{answer: a}}, make(chan bool, 1)
+		require.NoError(t, retrier{new(reluctant), r, errFull, make(chan struct{}, 1)}.Submit(func() { ran <- true }))
+		<-ran
+		assert.EqualValues(t, 1, r.refused.Load(), a.name)
 	}
 }
 

@@ -1,3 +1,4 @@
+// Package report draws the charts of the docs. The plotting library is large, so the main command does not import it.
 package report
 
 import (
@@ -13,6 +14,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/forage/forage/bench/internal/format"
 )
 
 // A Chart can be drawn.
@@ -102,7 +105,7 @@ func points(values []float64) plotter.XYs {
 func logTicks(low, high float64) (ticks plot.ConstantTicks) {
 	for power := math.Floor(math.Log10(low)); power <= math.Log10(high); power++ {
 		v := math.Pow(10, power)
-		label := Whole(v)
+		label := format.Whole(v)
 		if v < 1 {
 			label = fmt.Sprintf("%.1g", v)
 		}

@@ -1,6 +1,5 @@
-// Package report renders measurements as text, Markdown and SVG, and splices
-// them into pages.
-package report
+// Package format writes measurements as text and Markdown, and splices them into pages.
+package format
 
 import (
 	"fmt"
@@ -16,23 +15,6 @@ type Table struct {
 	Labels int // how many columns on the left hold words; the rest hold figures
 	Header []string
 	Rows   [][]string
-}
-
-// Trimmed returns t without the columns that hold nothing.
-func (t Table) Trimmed() Table {
-	keep := func(row []string) (kept []string) {
-		for i, cell := range row {
-			if slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" }) {
-				kept = append(kept, cell)
-			}
-		}
-		return kept
-	}
-	trimmed := Table{t.Name, t.Title, t.Labels, keep(t.Header), nil}
-	for _, row := range t.Rows {
-		trimmed.Rows = append(trimmed.Rows, keep(row))
-	}
-	return trimmed
 }
 
 // Text lays t out for a terminal.
@@ -96,18 +78,6 @@ func Times(ratio float64) string {
 		return fmt.Sprintf("%.2f×", ratio)
 	}
 	return fmt.Sprintf("%.1f×", ratio)
-}
-
-// Range formats the least and the greatest of some ratios.
-func Range(ratios []float64) string {
-	if len(ratios) == 0 {
-		return ""
-	}
-	low, high := Times(slices.Min(ratios)), Times(slices.Max(ratios))
-	if low == high {
-		return low
-	}
-	return strings.TrimSuffix(low, "×") + "–" + high
 }
 
 // Time formats nanoseconds in the largest unit, up to ms, that leaves two digits.
