@@ -10,25 +10,23 @@
 // # What a task inherits
 //
 // A task runs under the [runtime/pprof] labels of the goroutine that gave it to
-// the group, except under -tags purego, where it may have another task's. It also
-// has that goroutine's exemption from FIPS enforcement and its runtime/secret mode:
-// under GODEBUG=fips140=only or GOEXPERIMENT=runtimesecret, goroutines are not shared.
+// the group. It also has that goroutine's exemption from FIPS enforcement and its
+// runtime/secret mode: under GODEBUG=fips140=only or GOEXPERIMENT=runtimesecret,
+// goroutines are not shared.
 //
 // Go gives no way to see crypto/subtle.WithDataIndependentTiming, so that does not
 // follow a task. Call it inside the task, or set GODEBUG=dataindependenttiming=1. The
 // "created by" line of a stack trace may name a worker instead of the caller of Go.
-// Under [Group.SetPool] a task inherits only the labels, as a pool's workers outlive
-// their tasks: call crypto/fips140.WithoutEnforcement or secret.Do inside it.
+// Under [Group.SetPool] a task inherits only the labels, and under -tags purego not those,
+// as a pool's workers outlive their tasks: call crypto/fips140.WithoutEnforcement or
+// secret.Do inside it.
 //
-// # What reuse changes
+// # What a task leaves behind
 //
-// A task may run on the goroutine of an earlier task of the same group, and so
-// may inherit
-//
-//   - its thread, if that task called [runtime.LockOSThread] and did not unlock;
-//   - its per-goroutine settings, such as [runtime/debug.SetPanicOnFault].
-//
-// A task that wants its locked thread destroyed should end in [runtime.Goexit].
+// A task that returns with its thread locked by [runtime.LockOSThread] is the last to run
+// on that thread, and [runtime/debug.SetPanicOnFault] ends with the task that calls it.
+// Both hold under SetPool too. A lock can be seen only on amd64 and arm64, without -tags
+// purego. In any other build no goroutine runs another task after one of a group's.
 //
 // # Panics
 //

@@ -50,6 +50,7 @@ func (g *fullGroup) resumeCallers() {
 }
 
 func TestAWorkerSleepsForTheCallerThatItAdmits(t *testing.T) {
+	SkipUnlessSharing(t)
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(2, 1)
 		g.endTask()
@@ -98,6 +99,7 @@ func TestWhenTheCallersGoFirst(t *testing.T) {
 }
 
 func TestAWorkerAdmitsEveryCallerAndThenSleepsUntilAllHaveRun(t *testing.T) {
+	SkipUnlessSharing(t)
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(1, 3)
 		g.endTask()
@@ -120,6 +122,7 @@ func TestAWokenIsNotReusedBeforeItsCallersHaveRun(t *testing.T) {
 }
 
 func TestANewTaskIsLeftForASleepingWorker(t *testing.T) {
+	SkipUnlessSharing(t)
 	synctest.Test(t, func(t *testing.T) {
 		g := newFullGroup(2, 1)
 		g.endTask()

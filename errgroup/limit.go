@@ -64,7 +64,7 @@ func (g *Group) full() bool {
 func (g *Group) unlockAndBlock(done <-chan struct{}, f func() error, pooled bool) bool {
 	s := newWaiter(done)
 	v := &s.Value
-	v.task, v.done, v.slotOnly = task{f, prim.CurrentLabels()}, done, pooled || ownGoroutines
+	v.task, v.done, v.slotOnly = task{f, prim.CurrentLabels()}, done, pooled || ownGoroutines()
 	g.limiter.blocked.Push(s)
 	g.mu.Unlock()
 	v.ParkUntil(done)

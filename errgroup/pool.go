@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/internal/hook"
+	"github.com/forage/forage/internal/osthread"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -24,6 +26,7 @@ import (
 // refuse a group whose limit is p's size. Use a blocking pool for that.
 //
 // A task's panic still crashes the process: p's panic handler does not see it.
+// A task that leaves its thread locked ends the worker, which p replaces.
 //
 // A task that runs on p and waits, in Go or Wait, for another task on p keeps
 // its own slot meanwhile. If every task on p does so, they deadlock. Nested
@@ -74,15 +77,19 @@ func (g *Group) trySubmit(p *forage.Pool, f func() error) bool {
 	return false
 }
 
-// poolTask wraps an admitted task for a pool.
+// poolTask wraps an admitted task for a pool. The pool's worker is left as it was found,
+// or else is ended.
 func (g *Group) poolTask(t task) func() {
 	return func() {
 		returned, workers := false, prim.CurrentLabels()
+		// The worker may be locked already, as those of package numa are.
+		locks, panicOnFault := osthread.Locks(), debug.SetPanicOnFault(false)
 		defer func() {
 			if !returned && panicking() {
 				crashElsewhere(recover())
 			}
 			workers.Set()
+			debug.SetPanicOnFault(panicOnFault)
 			g.finish()
 		}()
 		t.labels.Set()
@@ -91,6 +98,9 @@ func (g *Group) poolTask(t task) func() {
 			g.fail(err)
 		}
 		returned = true
+		if !osthread.Visible() || osthread.Locks() > locks {
+			runtime.Goexit()
+		}
 	}
 }
 

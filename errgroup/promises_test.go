@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
-	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -212,40 +212,27 @@ func TestFinishedClosuresAreCollectable(t *testing.T) {
 	})
 }
 
-// Reuse is what the package is for, and what its documentation warns of.
-func TestLaterTasksInheritAGoroutine(t *testing.T) {
+func TestShortTasksShareGoroutines(t *testing.T) {
+	errgroup.SkipUnlessSharing(t)
 	setProcs(t, 1)
 	synctest.Test(t, func(t *testing.T) { // where every task is short
 		var g errgroup.Group
-		var inherited atomic.Int64
-		for range 10 {
-			for range 1000 {
-				g.Go(func() error {
-					if debug.SetPanicOnFault(true) {
-						inherited.Add(1)
-					}
-					return nil
-				})
+		ranOn := make([]string, 1000)
+		for range 2 { // The first round shows that they are short.
+			for i := range ranOn {
+				g.Go(func() error { ranOn[i] = goroutine(); return nil })
 			}
 			assert.NoError(t, g.Wait())
 		}
-		assert.Greater(t, inherited.Load(), int64(5000))
+		slices.Sort(ranOn)
+		assert.Less(t, len(slices.Compact(ranOn)), 100)
 	})
-}
-
-func TestTasksMayLeaveTheirThreadLocked(t *testing.T) {
-	g := mode{}.limited(4)
-	var ran atomic.Int64
-	for range 300 {
-		g.Go(func() error { runtime.LockOSThread(); ran.Add(1); return nil })
-	}
-	assert.NoError(t, g.Wait())
-	assert.EqualValues(t, 300, ran.Load())
 }
 
 // On one P, a goroutine that yields gets the CPU back after a bounded number of
 // tasks. In a bubble they are short on any machine, and so share workers.
 func TestBusyGroupYieldsToBystanders(t *testing.T) {
+	errgroup.SkipUnlessSharing(t)
 	setProcs(t, 1)
 	synctest.Test(t, busyGroupYields)
 }

@@ -16,9 +16,17 @@ import (
 	"github.com/forage/forage/internal/reuse"
 )
 
+// SkipUnlessSharing skips a test of the queue in a build that never uses it.
+func SkipUnlessSharing(t *testing.T) {
+	if ownGoroutines() {
+		t.Skip("every task gets a goroutine of its own")
+	}
+}
+
 // withStartingWorkers runs test in a bubble, whose clock makes every task short, with a task of
 // which nothing is known, on a group that seems to have workers starting.
 func withStartingWorkers(t *testing.T, test func(t *testing.T, g *Group, f func() error)) {
+	SkipUnlessSharing(t)
 	synctest.Test(t, func(t *testing.T) {
 		f := func() error { return nil }
 		shortTasksOf(f).Clear()

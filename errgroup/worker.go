@@ -2,9 +2,11 @@ package errgroup
 
 import (
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/forage/forage/internal/handoff"
+	"github.com/forage/forage/internal/osthread"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 )
@@ -12,8 +14,8 @@ import (
 // How a group runs its tasks.
 //
 // A worker is a goroutine that holds one task at a time. When the task returns it takes
-// the oldest one in the queue, or ends if there is none. Workers sleep only for a moment
-// (handoff.go), so there is nothing to expire or close.
+// the oldest one in the queue. It ends if there is none, or if the task has left its thread
+// locked. Workers sleep only for a moment (handoff.go), so there is nothing to expire or close.
 //
 // Each task gets a new worker, unless its function is known to be short (sharing.go) or
 // a worker is about to look for a task. Then it is queued. But any task may block for
@@ -49,7 +51,7 @@ const enoughStarting = 2
 // goroutine has its creator's labels.
 func (g *Group) dispatchAndUnlock(f func() error) {
 	switch {
-	case ownGoroutines:
+	case ownGoroutines():
 		g.mu.Unlock()
 		g.startOwn(f)
 	case g.searching() && !g.queued():
@@ -145,6 +147,11 @@ func (g *Group) work(f func() error) {
 		if err != nil {
 			g.fail(err)
 		}
+		if osthread.MayBeLocked() { // The runtime destroys the thread when this goroutine ends.
+			g.finish()
+			break
+		}
+		debug.SetPanicOnFault(false)
 	}
 	returned = true
 	w.exit()
