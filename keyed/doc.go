@@ -11,9 +11,10 @@
 // Release, and the pool's Wait and ReleaseTimeout wait for it.
 //
 // Every caller that is blocked because its key needs a slot counts in Waiting, and is
-// subject to the pool's options. A caller that waits for room under its key, or under
-// [Queue.SetMaxPending], is bounded only by its context. The pool's Stats count a key's
-// turns, not its tasks; [Queue.Stats] counts the tasks.
+// subject to the pool's options. Under [Queue.SetMaxPending] there is no such caller: the
+// key waits in its place. A caller that waits for room under its key, or under that bound,
+// is limited only by its context. The pool's Stats count a key's turns, not its tasks;
+// [Queue.Stats] counts the tasks.
 //
 // # Timings
 //
@@ -32,7 +33,8 @@ package keyed
 //	idle    The key has no task, and has an entry only while callers are blocked on it.
 //	        A caller offers a runner to the pool while it holds the shard's lock. If
 //	        the pool is full, each caller waits in the pool's line, and the first to
-//	        get a slot makes the key active for all of them.
+//	        get a slot makes the key active for all of them. Under a bound nobody waits
+//	        there: the first with a permit makes the key active, and the key joins the line.
 //	active  The key has a runner. Tasks are accepted without asking the pool.
 //
 // The invariants:

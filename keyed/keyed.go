@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,9 @@ type Queue[K comparable] struct {
 	seed   maphash.Seed
 	shards []shard[K]
 
+	watcher chan struct{} // holds a token while a caller of Wait watches the shards
+	idle    event         // all shards have been seen empty; the first one's mu guards it
+
 	spareQueues sync.Pool // of empty *taskQueue
 	clock       clock
 	offer       newKeyGrant
@@ -52,6 +56,7 @@ func New[K comparable](p *forage.Pool, perKey int) *Queue[K] {
 		seed:   maphash.MakeSeed(),
 		shards: make([]shard[K], shards),
 
+		watcher:     make(chan struct{}, 1),
 		spareQueues: sync.Pool{New: func() any { return new(taskQueue) }},
 		clock:       clock{start: time.Now()},
 	}
@@ -71,12 +76,14 @@ func New[K comparable](p *forage.Pool, perKey int) *Queue[K] {
 // A key with no unfinished task needs a slot, for which Submit waits or is refused
 // as in [forage.Pool.SubmitContext]. Any other key needs only room under perKey,
 // for which Submit waits whatever the pool's options; callers are served in order.
-// Every key also needs room under [Queue.SetMaxPending]. Submit returns ctx.Err() if
-// ctx was done before the slot or the room came. A nil ctx is never done.
+// Under [Queue.SetMaxPending] every task needs room there too, and none needs a slot.
+// Submit returns ctx.Err() if ctx was done before the slot or the room came. A nil ctx
+// is never done.
 //
 // One goroutine that feeds all keys is therefore stopped by any key that is full, and
-// the other keys then run dry. Give it a perKey that is large or 0, and bound memory with
-// SetMaxPending, or have it use [Queue.TrySubmit].
+// the other keys then run dry. Give it a perKey that is large or 0, bound memory with
+// SetMaxPending, and give up on a key that keeps failing, as the Example consumer does.
+// Or have it use [Queue.TrySubmit].
 //
 // On a released pool Submit returns [forage.ErrPoolClosed]. A call that is waiting
 // for room by then returns it once a task starts or is dropped to make that room.
@@ -155,42 +162,23 @@ func (q *Queue[K]) hash(key K) (hash uint64, err error) {
 	return maphash.Comparable(q.seed, key), nil
 }
 
-// Wait returns once no task of the queue is waiting or running and no Submit is
-// blocked, or returns ctx.Err() if ctx is done first. A nil ctx is never done. The
-// queue stays usable. While others keep submitting there may be no such moment;
-// from the queue's own tasks there is none.
-//
-// A task leaves the queue a moment before it leaves the pool, and before the panic
-// handler runs. [forage.Pool.Wait] waits for those too. A key whose tasks were dropped
-// while it waited for a slot leaves the queue when it gets that slot.
-func (q *Queue[K]) Wait(ctx context.Context) error {
-	if ctx == nil {
-		ctx = context.Background()
+// lockAll locks every shard.
+func (q *Queue[K]) lockAll() {
+	for i := range q.shards {
+		q.shards[i].mu.Lock()
 	}
-	for emptied := q.watch(); emptied != nil; emptied = q.watch() {
-		select {
-		case <-emptied:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }
 
-// watch returns a channel that is closed when some busy shard empties, or nil if
-// none is busy. It keeps the empty ones locked, or a task could submit to a shard
-// that has been passed and end before its own is reached.
-func (q *Queue[K]) watch() <-chan struct{} {
+func (q *Queue[K]) unlockAll() {
 	for i := range q.shards {
-		s := &q.shards[i]
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.entries.len > 0 {
-			if s.emptied == nil {
-				s.emptied = make(chan struct{})
-			}
-			return s.emptied
-		}
+		q.shards[i].mu.Unlock()
 	}
-	return nil
+}
+
+// entries lists the entries of every shard, all of which the caller has locked.
+func (q *Queue[K]) entries() (all []*entry[K]) {
+	for i := range q.shards {
+		all = slices.AppendSeq(all, q.shards[i].entries.all)
+	}
+	return all
 }

@@ -6,34 +6,47 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+
+	"github.com/forage/forage/internal/prim"
 )
 
 // SetMaxPending bounds the tasks that are pending, over all keys, as [Stats] counts
-// them. At the bound Submit waits, whatever the pool's options, and TrySubmit returns
-// [forage.ErrPoolOverload]. Zero or less means any number, which is the default.
+// them. Zero or less means any number, which is the default.
+//
+// The bound takes the place of the pool's options. Within it a task is accepted at once,
+// even on a full pool, and its key then waits for a slot. At the bound Submit waits, and
+// TrySubmit returns [forage.ErrPoolOverload].
 //
 // It may be called at any time, and drops nothing. A retry is never refused, so
 // retries can exceed the bound by as many tasks as were running.
 func (q *Queue[K]) SetMaxPending(n int) {
-	for i := range q.shards {
-		q.shards[i].mu.Lock()
-		defer q.shards[i].mu.Unlock()
-	}
-	if len(q.shards) == 0 || n <= 0 && !q.limit.enabled() {
+	q.lockAll()
+	defer q.unlockAll()
+	l, wasBounded := &q.limit, q.limit.bounded
+	if len(q.shards) == 0 || n <= 0 && !wasBounded {
 		return
 	}
-	if n <= 0 {
-		n = math.MaxInt
-	}
-	if !q.limit.enabled() {
-		q.limit.flags = flagCounted
-		for i := range q.shards {
-			for e := range q.shards[i].entries.all {
-				q.limit.add(e.startCounting())
-			}
+	if !l.enabled() {
+		l.flags = flagCounted
+		for _, e := range q.entries() {
+			l.add(e.startCounting())
 		}
 	}
-	q.limit.resize(n)
+	l.bounded = n > 0
+	if !l.bounded {
+		n = math.MaxInt
+	}
+	l.resize(n)
+	if l.bounded == wasBounded {
+		return
+	}
+	// The callers on an idle key are now to leave the pool's line, or to join it.
+	for _, e := range q.entries() {
+		if e.queue != nil {
+			e.queue.interruptAll(anything)
+			q.shardAt(e.hash).serve(e)
+		}
+	}
 }
 
 // startCounting makes e's tasks release the limit as they start, and returns their number.
@@ -48,11 +61,16 @@ func (e *entry[K]) startCounting() int {
 // A pendingLimit is a semaphore with a permit for each pending task. Every core writes
 // its count, so it counts nothing until SetMaxPending enables it.
 //
+// Unlike x/sync's semaphore it can be resized, and can give more permits than it has, as
+// retries and a new bound need. A runner releases one without taking a lock.
+//
 // A caller sets hasWaiters and then loads used; release lowers used and then loads
 // hasWaiters. Each writes before it reads, so one of them sees the other.
 type pendingLimit struct {
-	flags int64 // flagCounted once enabled; written with every shard locked
-	_     cacheLinePad
+	// Written with every shard locked.
+	flags   int64 // flagCounted once enabled
+	bounded bool  // it is enabled, and the bound has not been lifted
+	_       cacheLinePad
 
 	used       atomic.Int64 // written by callers, runners and Drop
 	size       atomic.Int64 // written under mu
@@ -61,18 +79,17 @@ type pendingLimit struct {
 	waiters    list.List    // of chan struct{}, closed when it has been given a permit
 }
 
-// The next four methods need the lock of some shard.
+// The next three methods need the lock of some shard.
 
 func (l *pendingLimit) enabled() bool { return l.flags != 0 }
 
-// full reports whether tryAcquire would fail.
-func (l *pendingLimit) full() bool {
-	return l.enabled() && (l.hasWaiters.Load() || l.used.Load() >= l.size.Load())
-}
-
-// tryAcquire takes a permit, if one is free and nobody waits.
+// tryAcquire takes a permit, if there is no bound or one is free and nobody waits.
 func (l *pendingLimit) tryAcquire() bool {
-	return !l.enabled() || !l.hasWaiters.Load() && l.take()
+	if l.bounded {
+		return !l.hasWaiters.Load() && l.take()
+	}
+	l.add(1)
+	return true
 }
 
 // add takes n permits whether they are free or not, or releases some if n is negative.
@@ -111,7 +128,7 @@ func (l *pendingLimit) acquire(ctx context.Context) bool {
 	l.mu.Lock()
 	defer l.serveAndUnlock()
 	l.waiters.Remove(place) // This does nothing if it has been served.
-	return isClosed(granted)
+	return prim.IsDone(granted)
 }
 
 // release returns n permits to an enabled limit.
@@ -137,13 +154,4 @@ func (l *pendingLimit) serveAndUnlock() {
 		l.hasWaiters.Store(false)
 	}
 	l.mu.Unlock()
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -65,17 +65,10 @@ func (q *Queue[K]) Drop(key K) int {
 func (q *Queue[K]) DropAll() int {
 	// With every shard locked, no task can add work to a key that has been passed, and
 	// no waiter can use the room from one key before its own is emptied.
-	var all []*entry[K]
-	for i := range q.shards {
-		s := &q.shards[i]
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for e := range s.entries.all {
-			all = append(all, e)
-		}
-	}
+	q.lockAll()
+	defer q.unlockAll()
 	dropped := 0
-	for _, e := range all {
+	for _, e := range q.entries() {
 		dropped += q.shardAt(e.hash).drop(e)
 	}
 	return dropped
@@ -92,13 +85,17 @@ func (s *shard[K]) drop(e *entry[K]) int {
 		n += e.queue.drop()
 	}
 	s.q.limit.add(-n)
-	switch {
-	case e.retry != nil && e.retry.Stop():
-		e.retry = nil
-		s.deactivate(e)
-		e.job.Unhold()
-	case e.queue != nil:
+	if e.queue != nil {
 		s.serve(e)
+	}
+	if e.retry != nil && e.retry.Stop() {
+		e.retry = nil
+		if pending, _ := e.pending(); pending > 0 { // Waiters have taken the room.
+			e.job.Resume()
+		} else {
+			s.deactivate(e)
+			e.job.Unhold()
+		}
 	}
 	return n
 }

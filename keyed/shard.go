@@ -16,8 +16,8 @@ type shard[K comparable] struct {
 	spare   *entry[K]
 	spares  int
 
-	q         *Queue[K]     // written by New
-	emptied   chan struct{} // closed when the last entry is removed; nil if Wait has not asked
+	q         *Queue[K] // written by New
+	emptied   event     // the last entry has been removed
 	spareWait wakeContext
 	reads     int           // of the clock, since sampled
 	sampled   time.Duration // when reads was last 0
@@ -39,7 +39,7 @@ func (s *shard[K]) submitIdle(ctx context.Context, e *entry[K], run func(), mayW
 	}
 	s.setFirst(e, task{run, s.now()})
 	err := e.job.Submit(context.Background(), e.runner, false)
-	if !mayWait && err == forage.ErrPoolOverload && s.takeOffer(e) {
+	if err == forage.ErrPoolOverload && s.holdOnFullPool(e, mayWait) {
 		e.job.Resume()
 		err = nil
 	}
@@ -54,6 +54,15 @@ func (s *shard[K]) submitIdle(ctx context.Context, e *entry[K], run func(), mayW
 	err = e.job.Refuse(err)
 	s.remove(e)
 	return err
+}
+
+// holdOnFullPool reports whether the idle key e is to be accepted without a slot. If so,
+// the caller must call the job's Resume.
+func (s *shard[K]) holdOnFullPool(e *entry[K], mayWait bool) bool {
+	if s.q.limit.bounded {
+		return e.job.Hold()
+	}
+	return !mayWait && s.takeOffer(e)
 }
 
 // submitBehind submits a task for a key that has tasks or waiters.
@@ -101,7 +110,6 @@ func (s *shard[K]) deactivate(e *entry[K]) {
 		return
 	}
 	s.q.offer.move(offerMade, offerNone) // It may be this key's, and must not outlast it.
-	e.queue.interruptAll(needKey)
 	s.serve(e)
 }
 
@@ -134,8 +142,7 @@ func (s *shard[K]) remove(e *entry[K]) {
 		e.next, s.spare = s.spare, e
 		s.spares++
 	}
-	if s.entries.len == 0 && s.emptied != nil {
-		close(s.emptied)
-		s.emptied = nil
+	if s.entries.len == 0 {
+		s.emptied.signal()
 	}
 }

@@ -11,7 +11,7 @@ import (
 type waitReason uint8
 
 const (
-	needSlot   waitReason = 1 << iota // a slot for its idle key; it is in the pool's line
+	needSlot   waitReason = 1 << iota // a slot for its idle key, in the pool's line; never under a bound
 	needPermit                        // a permit of the pendingLimit; only a key's first waiter asks
 	needKey                           // room under its key, or the callers ahead of it to leave
 	anything   = needSlot | needPermit | needKey
@@ -57,7 +57,7 @@ func (s *shard[K]) await(ctx context.Context, e *entry[K], run func()) error {
 		case needSlot:
 			err = s.awaitSlot(e, w)
 		case needPermit:
-			s.awaitPermit(e, w)
+			s.awaitPermit(w)
 		case needKey:
 			s.mu.Unlock()
 			<-w.wait.ctx.Done()
@@ -80,11 +80,10 @@ func (s *shard[K]) await(ctx context.Context, e *entry[K], run func()) error {
 }
 
 func (s *shard[K]) needOf(e *entry[K], w *waiter) waitReason {
-	head := e.queue.head()
-	switch {
-	case !e.active && (head.hasPermit || !s.q.limit.full()):
+	switch bounded := s.q.limit.bounded; {
+	case !bounded && !e.active:
 		return needSlot
-	case w == head && !w.hasPermit && s.q.limit.enabled() && (!e.active || e.queue.hasRoom(s.q.perKey)):
+	case bounded && w == e.queue.head() && !w.hasPermit && (!e.active || e.queue.hasRoom(s.q.perKey)):
 		return needPermit
 	}
 	return needKey
@@ -118,14 +117,11 @@ func (s *shard[K]) endWait(w *waiter) {
 	}
 }
 
-func (s *shard[K]) awaitPermit(e *entry[K], w *waiter) {
+func (s *shard[K]) awaitPermit(w *waiter) {
 	s.mu.Unlock()
 	acquired := s.q.limit.acquire(w.wait.ctx)
 	s.mu.Lock()
 	w.hasPermit = acquired
-	if acquired && w.place != nil && !e.active {
-		e.queue.interruptAll(needKey) // They all need a slot now.
-	}
 }
 
 // awaitSlot waits in the pool's line, and returns the pool's refusal if there is one.
@@ -162,7 +158,7 @@ func (s *shard[K]) awaitSlot(e *entry[K], w *waiter) error {
 	case w.ctx.Err() != nil:
 		return job.Refuse(w.ctx.Err())
 	case err == ctx.Err():
-		// It was interrupted, and the key is idle again already.
+		// It was interrupted by SetMaxPending, or the key is idle again already.
 	case err == forage.ErrPoolOverload && s.takeOffer(e):
 		s.activate(e)
 		job.Resume()
@@ -180,8 +176,28 @@ func (s *shard[K]) activate(e *entry[K]) {
 	s.serve(e)
 }
 
-// serve brings e's waiters up to date after any change, and removes e if it is unused.
+// activateUnderBound accepts the task of an idle key's first waiter, if there is a permit for
+// it, and leaves the key to wait for a slot.
+func (s *shard[K]) activateUnderBound(e *entry[K]) {
+	for !e.job.Hold() {
+		e.queue.decide(e.queue.head(), forage.ErrPoolClosed)
+		if e.queue.head() == nil {
+			return
+		}
+	}
+	if e.active = s.accept(e, true); e.active {
+		e.job.Resume()
+	} else {
+		e.job.Unhold()
+	}
+}
+
+// serve brings e's waiters up to date after any change, and removes e if it is unused. It
+// wakes only those that it decides, and the first of the rest.
 func (s *shard[K]) serve(e *entry[K]) {
+	if !e.active && s.q.limit.bounded && e.queue.head() != nil {
+		s.activateUnderBound(e)
+	}
 	for e.active && s.accept(e, false) {
 	}
 	head := e.queue.head()
