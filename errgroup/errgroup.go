@@ -35,7 +35,8 @@ func WithContext(ctx context.Context) (*Group, context.Context) {
 }
 
 // Go runs f on another goroutine. If the group is at its limit, Go blocks until
-// f is admitted; blocked calls are admitted in the order they came.
+// f is admitted; blocked calls are admitted in the order they came. A caller that
+// is thousands of tasks ahead pauses until those have started, never until one ends.
 //
 // An admitted task waits for no other, and runs even if one has failed. The
 // first error that a task returns cancels the group's context and is the
@@ -83,7 +84,7 @@ func (g *Group) admit(done <-chan struct{}, f func() error) (pool *forage.Pool, 
 		g.mu.Unlock()
 	default:
 		g.active++
-		g.dispatchAndUnlock(f)
+		g.dispatchAndUnlock(f, true)
 	}
 	return pool, true
 }
@@ -101,7 +102,7 @@ func (g *Group) TryGo(f func() error) bool {
 		g.mu.Unlock()
 		return g.trySubmit(pool, f)
 	}
-	g.dispatchAndUnlock(f)
+	g.dispatchAndUnlock(f, false)
 	return true
 }
 

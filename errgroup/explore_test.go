@@ -293,6 +293,20 @@ func TestExploreHandOff(t *testing.T) {
 	})
 }
 
+// A caller that has paused goes on although every task blocks.
+func TestExplorePause(t *testing.T) {
+	check(t, -1, func(s *scene) {
+		held := explore.NewLatch(1)
+		for range 6 {
+			s.Go(s.task(func() error { held.Wait(); return nil }))
+		}
+		explore.Calmly(func() {
+			held.Arrive()
+			s.wait(6, nil)
+		})
+	})
+}
+
 func TestExploreGoContextAgainstAFreeSlot(t *testing.T) {
 	check(t, 1, func(s *scene) {
 		ctx, cancel := explore.WithCancel()

@@ -109,8 +109,9 @@ func meet(n int) func() error {
 // A gauge tracks how many tasks are between enter and leave.
 type gauge struct{ now, peak atomic.Int64 }
 
-func (g *gauge) enter() {
-	n := g.now.Add(1)
+func (g *gauge) enter() { g.record(g.now.Add(1)) }
+
+func (g *gauge) record(n int64) {
 	for peak := g.peak.Load(); n > peak && !g.peak.CompareAndSwap(peak, n); {
 		peak = g.peak.Load()
 	}

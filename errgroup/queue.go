@@ -26,13 +26,23 @@ type task struct {
 // (the everyday suite, at a limit of 10).
 const lowWater = 2
 
-const segmentTasks = 63 // makes a segment 1 KiB
+const segmentTasks = 62 // makes a segment 1 KiB
+
+// segmentLen returns the number of a segment's slots that are used.
+func segmentLen() uint8 {
+	if prim.Exploring {
+		return 2
+	}
+	return segmentTasks
+}
 
 // A segment is one block of a taskQueue. Its unused slots are zero, so that finished
 // closures can be collected.
 type segment struct {
-	tasks [segmentTasks]task
-	next  *segment
+	tasks  [segmentTasks]task
+	next   *segment
+	number uint32  // one more than that of the segment before
+	paused *waiter // the caller to wake when this becomes the first segment; see pause.go
 }
 
 var spareSegments prim.Cache[segment]
@@ -48,7 +58,7 @@ func (r *taskQueue) firstLen() int32 { return int32(r.tail - r.head) }
 
 // push queues t.
 func (r *taskQueue) push(t task) {
-	if r.last == nil || r.tail == segmentTasks {
+	if r.last == nil || r.tail == segmentLen() {
 		r.grow()
 	}
 	r.last.tasks[r.tail] = t
@@ -61,7 +71,7 @@ func (r *taskQueue) pop() task {
 	t := s.tasks[r.head]
 	s.tasks[r.head] = task{}
 	r.head++
-	if r.head == segmentTasks || s == r.last && r.head == r.tail {
+	if r.head == segmentLen() || s == r.last && r.head == r.tail {
 		r.shrink()
 	}
 	return t
@@ -80,6 +90,7 @@ func (r *taskQueue) grow() {
 		s.next = s
 	} else {
 		s.next, r.last.next = r.last.next, s
+		s.number = r.last.number + 1
 	}
 	r.last, r.tail = s, 0
 }
@@ -91,6 +102,7 @@ func (r *taskQueue) shrink() {
 		r.last = nil
 	} else {
 		r.last.next = s.next
+		s.next.wakeCaller()
 	}
 	s.next, r.head = nil, 0
 	spareSegments.Put(s)

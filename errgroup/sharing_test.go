@@ -16,13 +16,6 @@ import (
 	"github.com/forage/forage/internal/reuse"
 )
 
-// SkipUnlessSharing skips a test of the queue in a build that never uses it.
-func SkipUnlessSharing(t *testing.T) {
-	if ownGoroutines() {
-		t.Skip("every task gets a goroutine of its own")
-	}
-}
-
 // withStartingWorkers runs test in a bubble, whose clock makes every task short, with a task of
 // which nothing is known, on a group that seems to have workers starting.
 func withStartingWorkers(t *testing.T, test func(t *testing.T, g *Group, f func() error)) {
@@ -115,5 +108,15 @@ func TestASlowTurnStartsEveryQueuedTask(t *testing.T) {
 		meet.Wait()
 		synctest.Wait()
 		assert.Equal(t, notSharing, g.sharing)
+	})
+}
+
+func TestTryGoStartsAGoroutineWhereGoWouldPause(t *testing.T) {
+	withStartingWorkers(t, func(t *testing.T, g *Group, f func() error) {
+		MarkShort(f)
+		for range longQueue*segmentTasks + 10 {
+			require.True(t, g.TryGo(f))
+		}
+		assert.EqualValues(t, longQueue*segmentTasks, Queued(g))
 	})
 }

@@ -48,12 +48,13 @@ import (
 const enoughStarting = 2
 
 // dispatchAndUnlock gives a task that the caller has admitted to a worker. A new
-// goroutine has its creator's labels.
-func (g *Group) dispatchAndUnlock(f func() error) {
+// goroutine has its creator's labels. A caller that may not pause starts one instead.
+func (g *Group) dispatchAndUnlock(f func() error, mayPause bool) {
 	switch {
-	case ownGoroutines():
-		g.mu.Unlock()
-		g.startOwn(f)
+	case ownGoroutines() || !mayPause && g.farBehind():
+		g.startOwnAndUnlock(f)
+	case g.farBehind():
+		g.pauseAndUnlock(f)
 	case g.searching() && !g.queued():
 		g.push(task{f, prim.CurrentLabels()})
 		g.mu.Unlock()
@@ -74,8 +75,7 @@ func (g *Group) dispatchAndUnlock(f func() error) {
 		g.mu.Unlock()
 		prim.Go(func() { g.work(sampled(f)) })
 	default:
-		g.mu.Unlock()
-		g.startOwn(f)
+		g.startOwnAndUnlock(f)
 	}
 }
 
