@@ -112,7 +112,10 @@ func TestASlowTurnStartsEveryQueuedTask(t *testing.T) {
 }
 
 func TestTryGoStartsAGoroutineWhereGoWouldPause(t *testing.T) {
-	withStartingWorkers(t, func(t *testing.T, g *Group, f func() error) {
+	withStartingWorkers(t, func(t *testing.T, g *Group, _ func() error) {
+		held := make(chan struct{})
+		defer close(held)
+		f := func() error { <-held; return nil } // A worker whose task ended would drain the queue.
 		MarkShort(f)
 		for range longQueue*segmentTasks + 10 {
 			require.True(t, g.TryGo(f))
