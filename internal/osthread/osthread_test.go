@@ -13,7 +13,7 @@ import (
 	"github.com/forage/forage/internal/prim"
 )
 
-// Package variables are all set by now, and no test has run.
+// searchedOnImport is set after the package is initialized, and before any test runs.
 var searchedOnImport bool
 
 func init() { searchedOnImport = lockedWord != notFound }
