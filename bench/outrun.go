@@ -60,7 +60,8 @@ var ways = []struct {
 }{
 	{"Submit", "ants", bySubmit(forage.NewPool, unlimited), antsWay},
 	{"default", "ants", oneByOne(func() submit { return forage.Submit }), antsWay},
-	{"gnet", "ants gnet", bySubmit(forage.NewPool, gnetSize, forage.WithNonblocking(true)), bySubmit(ants.NewPool, gnetSize, ants.WithNonblocking(true))},
+	{"gnet", "ants gnet", bySubmit(forage.NewPool, gnetSize, forage.WithNonblocking(true)),
+		bySubmit(ants.NewPool, gnetSize, ants.WithNonblocking(true))},
 	{"PoolWithFunc", "ants func", byInvoke(forage.NewPoolWithFunc), byInvoke(ants.NewPoolWithFunc)},
 	{"PoolWithFuncGeneric", "ants func", byInvoke(forage.NewPoolWithFuncGeneric[func()]), byInvoke(ants.NewPoolWithFunc)},
 	{"SubmitBatch", "ants", inBatches, antsWay},

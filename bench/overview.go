@@ -49,10 +49,11 @@ func overviewRows() (all []row) {
 func (p plan) overview(out io.Writer) error {
 	fmt.Fprintf(out, "%s, GOMAXPROCS=%d\n", p.host(), p.procs)
 	fmt.Fprintln(out, "Each ratio is the other's cost over forage's, with its range: above 1 forage is faster or smaller.")
-	t := table{out, []int{-40, -17}}
+	fmt.Fprintln(out, "Memory is the whole process's heap and stacks. -rows NAME prints the costs themselves.")
+	t := table{out, []int{-39, -17}}
 	t.line()
 	t.line("", "pool, over ants", "", "errgroup, over x/sync")
-	t.line("", "time", "peak memory", "time", "peak memory")
+	t.line("", "time", "peak memory", "time", "peak memory", "rounds")
 	for _, s := range overviewShapes {
 		got, err := p.do.measure(p.job(named(rows, s.Name), "Submit", "ants", "errgroup", "x/sync"), p.runs)
 		if err != nil {
@@ -63,7 +64,7 @@ func (p plan) overview(out io.Writer) error {
 			ours, theirs := got[d.column], got[d.original]
 			line = append(line, ratioOf(theirs, ours, shapeTime).brief(), ratioOf(theirs, ours, shapeMemory).brief())
 		}
-		t.line(line...)
+		t.line(append(line, strconv.Itoa(len(got["ants"])))...)
 	}
 
 	t.line()

@@ -42,7 +42,8 @@ const shapeTime, shapeMemory = 0, 1
 
 // String gives the flags that describe s.
 func (s shape) String() string {
-	return fmt.Sprintf("-task %v -sleep %v -limit %d -callers %d -wait %d -nonblocking=%v", s.Compute, s.Sleep, s.Limit, s.Callers, s.Request, s.Nonblocking)
+	return fmt.Sprintf("-task %v -sleep %v -limit %d -callers %d -wait %d -nonblocking=%v",
+		s.Compute, s.Sleep, s.Limit, s.Callers, s.Request, s.Nonblocking)
 }
 
 func (s shape) validate() error {
@@ -76,7 +77,11 @@ func (s shape) size() (tasks int, each time.Duration) {
 	if s.Nonblocking { // A caller may be refused whenever it has filled the pool, and its sleep is longer than it asks.
 		each = max(each, 10*retrySleep/time.Duration(width))
 	}
-	return max(int(shapeTurn/each), least, computing, min(width, int(s.Sleep/each))), each
+	turn := shapeTurn
+	if s.payload > 0 { // A queue takes longer to show in memory.
+		turn *= 3
+	}
+	return max(int(turn/each), least, computing, min(width, int(s.Sleep/each))), each
 }
 
 func (s shape) row() row {

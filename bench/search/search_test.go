@@ -47,7 +47,8 @@ var halfSpeedAt7 = slowed([2]float64{0.5, 1}, func(w workload, _ time.Duration) 
 func TestSlowedContenderIsReportedAndReplayed(t *testing.T) {
 	out := output(t, halfSpeedAt7, "-seeds", "20")
 	line, _, _ := strings.Cut(out, "\n")
-	assert.Equal(t, "speed 0.50  tail 1.00  memory 1.00  cpu 1.00  wait 1.00  refusals 1.00  loses in speed: "+draw(7).String()+"  |  go -C bench run ./search -seed 7", line)
+	assert.Equal(t, "speed 0.50  tail 1.00  memory 1.00  cpu 1.00  wait 1.00  refusals 1.00  loses in speed: "+
+		draw(7).String()+"  |  go -C bench run ./search -seed 7", line)
 	assert.Contains(t, out, "Losers: 1 of 20.")
 	assert.Regexp(t, `\nall +20 +1 +1 +0 +0 +0 +0 +0 +0.50 +1.00 +1.00 +1.00 +1.00\n`, out)
 	assert.Regexp(t, `\n`+draw(7).call.name+` +\d+ +1 +1 `, out)
