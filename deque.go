@@ -16,14 +16,14 @@ func FastPath() string { return pathName() }
 //
 // Chase and Lev's deque lets the owner pop without a CAS, but for that reason a
 // thief cannot safely take more than one task at a time. This one follows Tokio's
-// run queue: a thief reserves a batch, copies it and then releases the slots.
-// Every pointer is moved here, in Go, and each slot is cleared as it is read, so
+// run queue: a thief grabs a batch, copies it and then releases the cells.
+// Every pointer is moved here, in Go, and each cell is cleared as it is read, so
 // that the ring keeps no finished task alive.
 type deque[T any] struct {
 	index
 	_ [104]byte
 
-	slots []T // a power of two of them; the word says who may touch which
+	cells []T // a power of two of them; the word says who may touch which
 	asm   bool
 }
 
@@ -39,32 +39,32 @@ func ringSize[T any]() int {
 }
 
 func (d *deque[T]) init(asm bool) {
-	d.slots = make([]T, ringSize[T]())
+	d.cells = make([]T, ringSize[T]())
 	d.asm = asm
 	d.state.Store(shutBit)
 }
 
-func (d *deque[T]) slot(i int) *T { return &d.slots[i&(len(d.slots)-1)] }
+func (d *deque[T]) cell(i int) *T { return &d.cells[i&(len(d.cells)-1)] }
 
-// room is the number of free slots in w. Only the owner makes it smaller.
-func (d *deque[T]) room(w word) int { return len(d.slots) - w.len() - w.held() }
+// room is the number of free cells in w. Only the owner makes it smaller.
+func (d *deque[T]) room(w word) int { return len(d.cells) - w.len() - w.held() }
 
 // push adds a new task at the back, spending a permit if pay is set. It fails if
-// there is no free slot or no permit to spend. Only the owner may call it.
+// there is no free cell or no permit to spend. Only the owner may call it.
 func (d *deque[T]) push(task T, pay bool) (ok bool) {
 	w := d.load()
 	if d.room(w) == 0 || pay && !w.admits() {
 		return false
 	}
-	slot := d.slot(w.tail()) // Thieves move the head, never the tail.
-	*slot = task
+	cell := d.cell(w.tail()) // Thieves move the head, never the tail.
+	*cell = task
 	if haveAsm && d.asm {
 		ok = publishAsm(&d.index, pay)
 	} else {
 		ok = d.publish(pay)
 	}
 	if !ok {
-		take(slot)
+		take(cell)
 	}
 	return ok
 }
@@ -86,7 +86,7 @@ func (d *deque[T]) pop(finished, newest bool) (task T, ok bool) {
 	if newest {
 		i = w.tail() - 1
 	}
-	return take(d.slot(i)), true
+	return take(d.cell(i)), true
 }
 
 // refill moves tasks from another queue to the back, and clears them there. They
@@ -95,8 +95,8 @@ func (d *deque[T]) refill(tasks []T) {
 	if len(tasks) == 0 {
 		return
 	}
-	n := copy(d.slots[d.load().tail()&(len(d.slots)-1):], tasks)
-	copy(d.slots, tasks[n:])
+	n := copy(d.cells[d.load().tail()&(len(d.cells)-1):], tasks)
+	copy(d.cells, tasks[n:])
 	clear(tasks)
 	if haveAsm && d.asm {
 		extendAsm(&d.index, len(tasks))
@@ -105,28 +105,28 @@ func (d *deque[T]) refill(tasks []T) {
 	}
 }
 
-// A stolenRange is a run of claimed slots, in two pieces if it wraps around the ring.
+// A stolenRange is a run of claimed cells, in two pieces if it wraps around the ring.
 type stolenRange[T any] struct{ first, second []T }
 
 func (h stolenRange[T]) len() int { return len(h.first) + len(h.second) }
 
-// span returns the n slots from i on.
+// span returns the n cells from i on.
 func (d *deque[T]) span(i, n int) stolenRange[T] {
-	from := d.slots[i&(len(d.slots)-1):]
+	from := d.cells[i&(len(d.cells)-1):]
 	first := from[:min(n, len(from))]
-	return stolenRange[T]{first, d.slots[:n-len(first)]}
+	return stolenRange[T]{first, d.cells[:n-len(first)]}
 }
 
-// reserveHalf reserves the older half of the tasks, at most limit. It returns a range,
-// which the caller must clear and then release; or nothing, if the deque is empty; or
+// grabHalf grabs the older half of the tasks, at most limit. It returns a range,
+// which the caller must clear and then pass to unholdHalf; or nothing, if the deque is empty; or
 // nothing and busy, if another thief is at work. Anyone may call it, but should be
 // pinned so as not to keep others waiting.
-func (d *deque[T]) reserveHalf(limit int) (h stolenRange[T], busy bool) {
+func (d *deque[T]) grabHalf(limit int) (h stolenRange[T], busy bool) {
 	var w word
 	if haveAsm && d.asm {
-		w = reserveAsm(&d.index, limit)
+		w = grabAsm(&d.index, limit)
 	} else {
-		w = d.reserve(limit)
+		w = d.grab(limit)
 	}
 	if w.len() == 0 || w.held() != 0 {
 		return h, w.len() != 0
@@ -134,26 +134,26 @@ func (d *deque[T]) reserveHalf(limit int) (h stolenRange[T], busy bool) {
 	return d.span(w.head(), w.half(limit)), false
 }
 
-// release ends a successful reserveHalf.
-func (d *deque[T]) release() {
+// unholdHalf ends a successful grabHalf.
+func (d *deque[T]) unholdHalf() {
 	if haveAsm && d.asm {
-		unreserveAsm(&d.index)
+		unholdAsm(&d.index)
 	} else {
-		d.unreserve()
+		d.unhold()
 	}
 }
 
 // steal takes the older half of victim's tasks, at most limit, and says how many.
 // It returns the oldest and queues the rest. Only d's owner may call it.
 func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool) {
-	h, busy := victim.reserveHalf(min(limit, d.room(d.load())+1))
+	h, busy := victim.grabHalf(min(limit, d.room(d.load())+1))
 	if h.len() == 0 {
 		return task, 0, busy
 	}
 	task = take(&h.first[0])
 	d.refill(h.first[1:])
 	d.refill(h.second)
-	victim.release()
+	victim.unholdHalf()
 	return task, h.len(), false
 }
 
@@ -163,7 +163,7 @@ func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool)
 // Overflow never takes from the older half, and tasks from other queues go only there.
 // Otherwise a task could circle between the queues and never run.
 func (d *deque[T]) takeNewerHalf(into []T) []T {
-	keep := len(d.slots) / 2
+	keep := len(d.cells) / 2
 	w := d.trim(keep)
 	if w.len() <= keep {
 		return into
@@ -175,14 +175,14 @@ func (d *deque[T]) takeNewerHalf(into []T) []T {
 	return into
 }
 
-// olderHalfRoom is the number of free slots in the older half of the ring.
+// olderHalfRoom is the number of free cells in the older half of the ring.
 func (d *deque[T]) olderHalfRoom() int {
 	w := d.load()
-	return min(max(len(d.slots)/2-w.len(), 0), d.room(w))
+	return min(max(len(d.cells)/2-w.len(), 0), d.room(w))
 }
 
-// take empties a slot and returns what it held.
-func take[T any](slot *T) (task T) {
-	task, *slot = *slot, task
+// take empties a cell and returns what it held.
+func take[T any](cell *T) (task T) {
+	task, *cell = *cell, task
 	return task
 }

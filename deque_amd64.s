@@ -96,8 +96,8 @@ behindThief:
 	ADDQ $const_oneHeld, NEW
 	JMP  swap
 
-// func reserveAsm(ix *index, limit int) word
-TEXT ·reserveAsm(SB), NOSPLIT, $0-24
+// func grabAsm(ix *index, limit int) word
+TEXT ·grabAsm(SB), NOSPLIT, $0-24
 	MOVQ ix+0(FP), IX
 	MOVQ limit+8(FP), ARG
 	MOVQ $(const_oneHead+const_oneHeld-const_oneLen), STEP
@@ -123,8 +123,8 @@ done:
 	MOVQ OLD, ret+16(FP)
 	RET
 
-// func unreserveAsm(ix *index)
-TEXT ·unreserveAsm(SB), NOSPLIT, $0-8
+// func unholdAsm(ix *index)
+TEXT ·unholdAsm(SB), NOSPLIT, $0-8
 	MOVQ ix+0(FP), IX
 	LOCK
 	ANDQ $~const_heldMask, STATE

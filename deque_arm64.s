@@ -7,9 +7,9 @@
 // reaches every later acquire of it. internal/model checks these pairs, and that
 // none of them can be weakened:
 //
-//	filled   The owner writes slots, then publish or extend releases them.
-//	         A thief's reserve acquires, then the thief reads them.
-//	emptied  A thief clears slots, then unreserve releases them. The owner's load
+//	filled   The owner writes cells, then publish or extend releases them.
+//	         A thief's grab acquires, then the thief reads them.
+//	emptied  A thief clears cells, then unhold releases them. The owner's load
 //	         of the word in Go acquires, then the owner writes them again.
 //	turn     A task ends, then claim releases its permit. The recall that takes
 //	         the permit to another P acquires, in Go, so the next task follows.
@@ -19,7 +19,7 @@
 //	         which cannot pass an earlier store-release.
 //
 // Owners of one P follow each other through the Go scheduler, so claim and publish
-// need no acquire for the slot or the permit that they take. The first load of each
+// need no acquire for the cell or the permit that they take. The first load of each
 // CAS loop is plain. Where it ends the call, a stale word is harmless: a refused
 // publish goes to admission, only the owner fills what claim found empty, and a
 // thief looks again in Go before it parks. The counters have one writer, and the
@@ -138,8 +138,8 @@ empty:
 	CBNZ ARG, swap
 	B    done
 
-// func reserveAsm(ix *index, limit int) word
-TEXT ·reserveAsm(SB), NOSPLIT, $0-24
+// func grabAsm(ix *index, limit int) word
+TEXT ·grabAsm(SB), NOSPLIT, $0-24
 	MOVD  ix+0(FP), IX
 	MOVD  limit+8(FP), ARG
 	MOVBU ·useLSE(SB), LSE
@@ -162,8 +162,8 @@ done:
 	MOVD OLD, ret+16(FP)
 	RET
 
-// func unreserveAsm(ix *index)
-TEXT ·unreserveAsm(SB), NOSPLIT, $0-8
+// func unholdAsm(ix *index)
+TEXT ·unholdAsm(SB), NOSPLIT, $0-8
 	MOVD  ix+0(FP), IX
 	MOVBU ·useLSE(SB), LSE
 	MOVD  $const_heldMask, ARG

@@ -9,28 +9,33 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/admit"
+	"github.com/forage/forage/internal/prim"
 )
 
 // A specimen is one deque under BenchmarkDeque. Each function loops by itself, so
 // that no indirect call is timed for each task, and says how many tasks it moved.
 type specimen struct {
 	name  string
-	use   func() (restore func())
+	path  path
 	push  func(n int) int
 	pop   func(n int) int
 	pairs func(n int) int // a push, then a pop
-	bare  func(n int) int // the index operations of a pair, with no slot; or nil
+	bare  func(n int) int // the index operations of a pair, with no cell; or nil
 	steal func() int      // half, into a deque that it empties for free
 	spill func() int      // half, into a slice
 	batch func() int      // tickCap tasks, from a slice
 }
 
 func ourSpecimen(p path) specimen {
-	d, task := openDeque[*int](p, maxLimit/2), new(int)
+	d, task := openDeque[*int](p, admit.MaxLimit/2), new(int)
 	buffer := make([]*int, 128)
 	own := openDeque[*int](p, 0)
 	return specimen{
-		name: p.name, use: p.use,
+		name: p.name, path: p,
 		push: func(n int) (moved int) {
 			for moved < n && d.push(task, true) {
 				moved++
@@ -182,9 +187,7 @@ func benchmarkDeque(b *testing.B, op dequeOp, contended bool) {
 
 // sample returns the time for one task, over some 100,000 of them.
 func (op dequeOp) sample(s specimen, contended bool) float64 {
-	if s.use != nil {
-		defer s.use()()
-	}
+	defer s.path.choose()()
 	setup := func() { s.pop(256) }
 	if op.full {
 		setup = func() { s.push(256) }
@@ -221,4 +224,86 @@ func keepDoing(f func()) (stop func()) {
 	for !began.Load() { // Spin, so that the goroutine is on another P.
 	}
 	return func() { done.Store(true); wg.Wait() }
+}
+
+// A chaseLev is the bounded deque of Chase and Lev's "Dynamic Circular
+// Work-Stealing Deque", as a yardstick for BenchmarkDeque. It does no admission
+// and keeps no counts. A thief reads a cell before it claims it, so cells are
+// atomic pointers and cannot be cleared, and it takes one task at a time.
+type chaseLev struct {
+	top    atomic.Int64
+	_      prim.CacheLinePad
+	bottom atomic.Int64
+	_      prim.CacheLinePad
+	cells  [256]atomic.Pointer[int]
+}
+
+func (d *chaseLev) push(task *int) bool {
+	b := d.bottom.Load()
+	if b-d.top.Load() == int64(len(d.cells)) {
+		return false
+	}
+	d.cells[uint8(b)].Store(task)
+	d.bottom.Store(b + 1)
+	return true
+}
+
+func (d *chaseLev) pop() *int {
+	b := d.bottom.Add(-1)
+	t := d.top.Load()
+	task := d.cells[uint8(b)].Load()
+	if t < b {
+		return task
+	}
+	if t > b || !d.top.CompareAndSwap(t, t+1) { // Thieves may want the last one too.
+		task = nil
+	}
+	d.bottom.Store(b + 1)
+	return task
+}
+
+func (d *chaseLev) steal() *int {
+	t := d.top.Load()
+	if t >= d.bottom.Load() {
+		return nil
+	}
+	if task := d.cells[uint8(t)].Load(); d.top.CompareAndSwap(t, t+1) {
+		return task
+	}
+	return nil
+}
+
+func TestChaseLevOnce(t *testing.T) {
+	var (
+		d     chaseLev
+		done  atomic.Bool
+		thief sync.WaitGroup
+		runs  = make([]int, 100_000)
+	)
+	run := func(task *int) bool {
+		if task != nil {
+			*task++
+		}
+		return task != nil
+	}
+	thief.Go(func() {
+		for !done.Load() {
+			run(d.steal())
+		}
+	})
+	for i := range runs {
+		for !d.push(&runs[i]) {
+			run(d.pop())
+		}
+		if i%2 == 0 {
+			run(d.pop())
+		}
+	}
+	for run(d.pop()) {
+	}
+	done.Store(true)
+	thief.Wait()
+	for i, n := range runs {
+		require.Equal(t, 1, n, "task %d", i)
+	}
 }

@@ -45,7 +45,7 @@ func (ix *index) claim(finished, newest bool) word {
 			next -= oneLen
 		case w.held() == 0:
 			next += oneHead - oneLen
-		default: // The thief's slots stay as far behind the tail as they were.
+		default: // The thief's cells stay as far behind the tail as they were.
 			next += oneHead - oneLen + oneHeld
 		}
 		if ix.state.CompareAndSwap(uint64(w), uint64(next)) {
@@ -54,10 +54,10 @@ func (ix *index) claim(finished, newest bool) word {
 	}
 }
 
-// reserve claims and holds the oldest w.half(limit) tasks, where w is the word
+// grab claims and holds the oldest w.half(limit) tasks, where w is the word
 // from before, which it returns. It changes nothing if w is empty or has held
-// slots. Anyone may call it, and must then call unreserve.
-func (ix *index) reserve(limit int) word {
+// cells. Anyone may call it, and must then call unhold.
+func (ix *index) grab(limit int) word {
 	for {
 		w := ix.load()
 		if w.len() == 0 || w.held() != 0 {
@@ -70,8 +70,8 @@ func (ix *index) reserve(limit int) word {
 	}
 }
 
-// unreserve returns the held slots to the owner.
-func (ix *index) unreserve() { ix.state.And(^uint64(heldMask)) }
+// unhold returns the held cells to the owner.
+func (ix *index) unhold() { ix.state.And(^uint64(heldMask)) }
 
 // extend queues the n tasks that the owner has written from the tail on. They
 // come from another queue, and so have permits and are counted already.

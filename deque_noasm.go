@@ -4,12 +4,15 @@ package forage
 
 const haveAsm = false
 
+//lint:ignore U1000 the tests of every build select a path with it
+var useLSE = false
+
 func pathName() string { return "generic" }
 
 // No deque selects these here; they let deque.go compile.
 
 func publishAsm(ix *index, pay bool) bool            { return ix.publish(pay) }
 func claimAsm(ix *index, finished, newest bool) word { return ix.claim(finished, newest) }
-func reserveAsm(ix *index, limit int) word           { return ix.reserve(limit) }
-func unreserveAsm(ix *index)                         { ix.unreserve() }
+func grabAsm(ix *index, limit int) word              { return ix.grab(limit) }
+func unholdAsm(ix *index)                            { ix.unhold() }
 func extendAsm(ix *index, n int)                     { ix.extend(n) }

@@ -14,6 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/forage/forage/internal/admit"
+	"github.com/forage/forage/internal/prim"
 )
 
 // fill pushes the numbers 1 to n.
@@ -37,7 +40,7 @@ func TestDequePopsAtEitherEnd(t *testing.T) {
 		newest, _ := d.pop(false, true)
 		assert.Equal(t, 4, newest)
 		assert.Equal(t, []int{1, 2, 3}, popAll(d))
-		assert.Equal(t, make([]int, 256), d.slots, "slots are cleared")
+		assert.Equal(t, make([]int, 256), d.cells, "cells are cleared")
 	})
 }
 
@@ -86,14 +89,14 @@ func TestDequeKeepsClearOfAThief(t *testing.T) {
 	eachPath(t, func(t *testing.T, p path) {
 		d := openDeque[int](p, 1000)
 		fill(t, d, 256)
-		h, _ := d.reserveHalf(2)
+		h, _ := d.grabHalf(2)
 		require.Equal(t, []int{1, 2}, h.first)
-		_, busy := d.reserveHalf(2)
+		_, busy := d.grabHalf(2)
 		assert.True(t, busy)
 		oldest, _ := d.pop(false, false)
 		assert.Equal(t, 3, oldest)
-		assert.False(t, d.push(0, true), "the tail is at the thief's first slot")
-		d.release()
+		assert.False(t, d.push(0, true), "the tail is at the thief's first cell")
+		d.unholdHalf()
 		assert.Equal(t, 3, d.room(d.load()))
 	})
 }
@@ -107,7 +110,7 @@ func TestRingShrinksForLargeTasks(t *testing.T) {
 
 func TestIndexLayout(t *testing.T) {
 	assert.Zero(t, unsafe.Offsetof(index{}.state), "deque_arm64.s addresses it so")
-	assert.GreaterOrEqual(t, unsafe.Offsetof(deque[int]{}.slots), unsafe.Sizeof(cacheLinePad{}))
+	assert.GreaterOrEqual(t, unsafe.Offsetof(deque[int]{}.cells), unsafe.Sizeof(prim.CacheLinePad{}))
 }
 
 // seedRapid makes property tests repeat, unless a seed was asked for.
@@ -125,7 +128,7 @@ func TestIndexAgreesWithGeneric(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			n := rapid.IntRange(0, 200).Draw(t, "len")
 			w := word(n) + word(rapid.IntRange(0, 1).Draw(t, "shut"))*shutBit +
-				word(rapid.SampledFrom([]int64{0, 1, 2, maxLimit}).Draw(t, "permits"))*onePermit +
+				word(rapid.SampledFrom([]int64{0, 1, 2, admit.MaxLimit}).Draw(t, "permits"))*onePermit +
 				word(255-rapid.IntRange(0, 255).Draw(t, "head"))*oneHead
 			var want, got index
 			want.state.Store(uint64(w))
@@ -141,11 +144,11 @@ func TestIndexAgreesWithGeneric(t *testing.T) {
 					finished, newest := rapid.Bool().Draw(t, "finished"), rapid.Bool().Draw(t, "newest")
 					require.Equal(t, want.claim(finished, newest), claimAsm(&got, finished, newest))
 				},
-				"reserve": func(t *rapid.T) {
+				"grab": func(t *rapid.T) {
 					limit := rapid.IntRange(1, 128).Draw(t, "limit")
-					require.Equal(t, want.reserve(limit), reserveAsm(&got, limit))
+					require.Equal(t, want.grab(limit), grabAsm(&got, limit))
 				},
-				"unreserve": func(*rapid.T) { want.unreserve(); unreserveAsm(&got) },
+				"unhold": func(*rapid.T) { want.unhold(); unholdAsm(&got) },
 				"extend": func(t *rapid.T) {
 					n := rapid.IntRange(0, free()).Draw(t, "n")
 					want.extend(n)
@@ -165,7 +168,7 @@ func TestDequeAgreesWithASlice(t *testing.T) {
 	seedRapid(t)
 	eachPath(t, func(t *testing.T, p path) {
 		rapid.Check(t, func(t *rapid.T) {
-			d, model, next := openDeque[int](p, maxLimit), []int{}, 0
+			d, model, next := openDeque[int](p, admit.MaxLimit), []int{}, 0
 			d.state.Add(uint64(255-rapid.IntRange(0, 255).Draw(t, "head")) << headShift)
 			t.Repeat(map[string]func(*rapid.T){
 				"push": func(t *rapid.T) {
@@ -199,12 +202,12 @@ func TestDequeAgreesWithASlice(t *testing.T) {
 				},
 			})
 			require.Equal(t, model, append([]int{}, popAll(d)...))
-			require.Equal(t, make([]int, 256), d.slots)
+			require.Equal(t, make([]int, 256), d.cells)
 		})
 	})
 }
 
-// The tasks are two words long, so that a read of a slot in use would tear.
+// The tasks are two words long, so that a read of a cell in use would tear.
 func TestDequeOnceUnderThieves(t *testing.T) {
 	type task struct{ id, check int }
 	const tasks = 200_000
@@ -254,4 +257,47 @@ func TestDequeOnceUnderThieves(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A path is one implementation of the index operations.
+type path struct {
+	name string
+	asm  bool
+	lse  bool
+}
+
+// paths lists every path that this build can run on this CPU, generic first.
+func paths() []path {
+	all := []path{{name: "generic"}}
+	if haveAsm && useLSE {
+		all = append(all, path{name: "arm64-llsc", asm: true})
+	}
+	if haveAsm {
+		all = append(all, path{name: pathName(), asm: true, lse: useLSE})
+	}
+	return all
+}
+
+// choose makes deques with p.asm take this path until restore is called.
+func (p path) choose() (restore func()) {
+	was := useLSE
+	useLSE = p.lse
+	return func() { useLSE = was }
+}
+
+func eachPath(t *testing.T, test func(t *testing.T, p path)) {
+	for _, p := range paths() {
+		t.Run(p.name, func(t *testing.T) {
+			t.Cleanup(p.choose())
+			test(t, p)
+		})
+	}
+}
+
+// openDeque returns an empty, open deque with permits to spend.
+func openDeque[T any](p path, permits int64) *deque[T] {
+	d := new(deque[T])
+	d.init(p.asm)
+	d.grant(permits)
+	return d
 }

@@ -9,11 +9,11 @@ import "github.com/forage/forage/internal/prim"
 //	|  head  |    permits     | shut |  held  |  len   |
 //	+--------+----------------+------+--------+--------+
 //
-// The len slots from head on are queued. The held slots before head are off
+// The len cells from head on are queued. The held cells before head are off
 // limits to the owner, because a thief is still copying out of them. The owner
 // may spend permits on new tasks unless the deque is shut.
 //
-// Every change is one atomic operation on this word, and slots are read only
+// Every change is one atomic operation on this word, and cells are read only
 // after they have been claimed. So a CAS that succeeds is right whatever happened
 // since the load, and the short head, which wraps off the top, has no ABA problem.
 type word uint64
@@ -76,9 +76,6 @@ func (ix *index) finish() {
 	prim.Bump(&ix.completed, 1)
 	ix.state.Add(onePermit)
 }
-
-// returnPermit frees a slot in which no task ran.
-func (ix *index) returnPermit() { ix.state.Add(onePermit) }
 
 // trim claims all but the oldest keep tasks, and returns the word from before.
 // Only the owner may call it.

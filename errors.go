@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/forage/forage/internal/admit"
 )
 
 // These errors have ants' names and messages. Pools return them unwrapped, so
@@ -16,11 +18,11 @@ var (
 	ErrInvalidPoolExpiry = errors.New("invalid expiry for pool")
 
 	// ErrPoolClosed means that the pool has been released.
-	ErrPoolClosed = errors.New("this pool has been closed")
+	ErrPoolClosed = admit.ErrClosed
 
 	// ErrPoolOverload means that the pool is full and the caller may not wait,
 	// or has been shed.
-	ErrPoolOverload = errors.New("too many goroutines blocked on submit or Nonblocking is set")
+	ErrPoolOverload = admit.ErrOverload
 
 	// ErrInvalidPreAllocSize means that PreAlloc was set on an unlimited pool.
 	ErrInvalidPreAllocSize = errors.New("can not set up a negative capacity under PreAlloc mode")
@@ -69,7 +71,7 @@ func (e *PanicError) Unwrap() error {
 
 // capture must be called while the panicking frames are still on the stack. A
 // panic that has been carried before keeps its first stack.
-func capture(value any) *PanicError {
+func capture(value any) error {
 	if e, ok := value.(*PanicError); ok && e != nil {
 		return e
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
@@ -30,8 +31,7 @@ var (
 //   - [ErrGoexit], if f calls runtime.Goexit.
 //
 // The future resolves a moment before the pool's slot is free. One that is
-// cancelled in a backlog gives up its place there, and then resolves. But one that
-// has passed from a sub's backlog to the root's resolves only when its turn comes.
+// cancelled in a backlog gives up its place there, and then resolves.
 func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, error)) *Future[R] {
 	future := &Future[R]{done: make(chan struct{})}
 	if ctx == nil {
@@ -43,7 +43,7 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 		err = errNilPool
 	case f == nil:
 		err = errNilFunc
-	case p.poolState.hasBacklog() && ctx.Done() != nil:
+	case p.line.MayDefer() && ctx.Done() != nil:
 		err = future.queue(ctx, hook.As(p, f).withTaskContext(ctx).poolState, f)
 	default:
 		ps := p.poolState // The caller may overwrite *p.
@@ -66,12 +66,15 @@ func (f *Future[R]) queue(ctx context.Context, ps *poolState, fn func(context.Co
 	})
 	submitted.Lock()
 	defer submitted.Unlock()
-	revoke, err := ps.submitRevocable(ctx, task)
+	entry, err := new(admit.Waiter[func()]), ctx.Err()
+	if err == nil {
+		err = ps.sched.submitSlow(ps.line, &admit.Request[func()]{Task: task, Ctx: ctx, Entry: entry})
+	}
 	if err != nil {
-		return err
+		return ps.line.CountRefusal(err)
 	}
 	stop = context.AfterFunc(ctx, func() {
-		if revoke() {
+		if ps.line.Withdraw(entry) {
 			f.fail(ctx.Err())
 		}
 	})
@@ -87,8 +90,7 @@ func (f *Future[R]) run(ctx context.Context, ps *poolState, fn func(context.Cont
 	defer func() {
 		if value := recover(); value != nil {
 			f.err = capture(value)
-			ps.sched.counts.panicked.Add(1)
-			ps.sub.countPanic()
+			ps.line.CountPanic()
 		}
 		close(f.done)
 	}()
@@ -108,7 +110,7 @@ func (f *Future[R]) Wait(ctx context.Context) (R, error) {
 	}
 	select {
 	case <-f.done:
-	case <-ctxDone(ctx):
+	case <-admit.Done(ctx):
 	}
 	select {
 	case <-f.done:

@@ -3,171 +3,263 @@ package forage
 import (
 	"slices"
 
+	"github.com/forage/forage/internal/faa"
 	"github.com/forage/forage/internal/prim"
 )
 
+// sharedQueues holds the two queues that belong to no P, like the runtime's global queue.
+//
+// The overflow queue is a lock-free queue of batches in front of the inject
+// queue. A submitter whose deque is full puts half of it there, and a worker that
+// has run dry takes such a half whole, so a burst passes through no lock. A batch
+// moves on to the inject queue when it cannot be taken whole, as on a tick.
+//
+// The inject queue is a locked list of batches, in order of arrival. It also takes what
+// SubmitBatch admits, the requests of jobs, and the odd task that has no other place.
+//
+// Tasks on the move are in no queue for a moment, so whoever has added or moved
+// any must then call tasksQueued or tasksMoved.
+type sharedQueues[T any] struct {
+	procs      *procs[T]
+	spares     prim.Cache[batch[T]]
+	overflow   faa.Queue[batch[T]]
+	overflowed prim.Int64 // tasks in overflow; lags behind the queue
+	_          prim.CacheLinePad
+
+	mu         prim.Mutex // guards the inject queue
+	head, tail *batch[T]  // no batch in the list is empty
+	injected   prim.Int64 // tasks in the list; written after it
+	_          prim.CacheLinePad
+}
+
 // A batch is up to half a deque of tasks on their way through the shared queues.
 type batch[T any] struct {
-	tasks      []T // tasks[:taken] are gone and cleared
-	taken      int
-	prev, next *batch[T] // in the inject queue
-
-	// A revocable batch has one task, which its submitter may take back; to the submitter
-	// it is a ticket. It stays in the inject queue until it is run, and is not reused.
-	revocable bool
+	tasks  []T // tasks[:gone] have been taken and cleared
+	gone   int
+	next   *batch[T]    // in the inject queue
+	paused *prim.Parker // of a submitter that sleeps until all are gone, or nil
 }
 
-// An injectQueue is the pool's shared FIFO queue: a locked list of batches. It
-// takes what SubmitBatch admits, a backlog's tasks, overflow that was not taken
-// whole, and the odd task that has no other place.
-type injectQueue[T any] struct {
-	spares prim.Cache[batch[T]]
-	_      cacheLinePad
-
-	mu         prim.Mutex
-	head, tail *batch[T]  // no batch in the list is empty
-	len        prim.Int64 // tasks; written under mu, after the list
+// A batchSizer says how much of the inject queue a worker may have.
+type batchSizer interface {
+	// injectShare is asked for a worker that wants most tasks.
+	injectShare(most int) (sharers, limit int)
 }
 
-func (q *injectQueue[T]) newBatch() *batch[T] {
-	b := q.spares.Get()
+// any reports whether a task is queued.
+func (s *sharedQueues[T]) any() bool { return s.injected.Load() > 0 || !s.overflow.Empty() }
+
+// len counts the queued tasks. On a busy pool it is a guess.
+func (s *sharedQueues[T]) len() int { return int(s.injected.Load() + max(s.overflowed.Load(), 0)) }
+
+func (s *sharedQueues[T]) newBatch() *batch[T] {
+	b := s.spares.Get()
 	if b != nil {
 		return b
 	}
 	return &batch[T]{tasks: make([]T, 0, ringSize[T]()/2)}
 }
 
-// recycle keeps for reuse a batch whose tasks have all been cleared.
-func (q *injectQueue[T]) recycle(b *batch[T]) {
-	b.next = nil
-	if !b.revocable {
-		*b = batch[T]{tasks: b.tasks[:0]}
-		q.spares.Put(b)
+// pauseFor returns what a submitter that adds b is to sleep on, or nil if the queues would
+// be short even with so many more tasks. See sched_pause.go.
+func (s *sharedQueues[T]) pauseFor(b *batch[T], more int) *prim.Parker {
+	if s.len()+more > maxQueued(s.procs.Len()) {
+		parker := prim.NewParker()
+		b.paused = &parker
 	}
+	return b.paused
 }
 
-// link adds a batch that is not empty.
-func (q *injectQueue[T]) link(b *batch[T]) {
-	q.mu.Lock()
-	q.append(b)
-	q.len.Add(int64(len(b.tasks) - b.taken))
-	q.mu.Unlock()
+// recycle keeps for reuse a batch whose tasks have all been taken and cleared.
+func (s *sharedQueues[T]) recycle(b *batch[T]) {
+	if b.paused != nil {
+		b.paused.Unpark()
+	}
+	*b = batch[T]{tasks: b.tasks[:0]}
+	s.spares.Put(b)
 }
 
-// push adds copies of tasks.
-func (q *injectQueue[T]) push(tasks []T) {
-	q.mu.Lock()
+// add puts copies of tasks in the inject queue. If mayPause is set and they begin a batch,
+// it returns what pauseFor does.
+func (s *sharedQueues[T]) add(mayPause bool, tasks []T) (taken *prim.Parker) {
+	s.mu.Lock()
+	last := s.tail
 	for rest := tasks; len(rest) > 0; {
-		if q.head == nil || len(q.tail.tasks) == cap(q.tail.tasks) {
-			q.append(q.newBatch())
+		if s.head == nil || len(s.tail.tasks) == cap(s.tail.tasks) {
+			s.append(s.newBatch())
 		}
-		n := min(len(rest), cap(q.tail.tasks)-len(q.tail.tasks))
-		q.tail.tasks = append(q.tail.tasks, rest[:n]...)
+		n := min(len(rest), cap(s.tail.tasks)-len(s.tail.tasks))
+		s.tail.tasks = append(s.tail.tasks, rest[:n]...)
 		rest = rest[n:]
 	}
-	q.len.Add(int64(len(tasks)))
-	q.mu.Unlock()
+	if mayPause && s.tail != last {
+		taken = s.pauseFor(s.tail, len(tasks))
+	}
+	s.injected.Add(int64(len(tasks)))
+	s.mu.Unlock()
+	return taken
 }
 
-// revoke takes back a ticket and reports true, unless a worker has it.
-func (q *injectQueue[T]) revoke(ticket *batch[T]) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if ticket.taken > 0 {
-		return false
-	}
-	q.unlink(ticket)
-	q.len.Add(-1)
-	return true
-}
-
-// sweep is documented at sharedQueues.sweep.
-func (q *injectQueue[T]) sweep(most, first int, match func(T) bool) (removed int) {
-	var emptied *batch[T]
-	q.mu.Lock()
-	for b := q.head; b != nil && removed < most && first > 0; b = b.next {
-		queued := b.tasks[b.taken:]
-		others := slices.DeleteFunc(queued, match)
-		b.tasks = b.tasks[:b.taken+len(others)]
-		first, removed = first-len(queued), removed+len(queued)-len(others)
-		if len(others) == 0 {
-			q.unlink(b)
-			emptied = b
-		}
-	}
-	q.len.Add(int64(-removed))
-	q.mu.Unlock()
-	if emptied != nil {
-		q.recycle(emptied) // Any others are rare, and are left to the collector.
-	}
-	return removed
-}
-
-// popAndUnlock takes one worker's share of the queue, at most limit tasks, and says how
-// many. It returns the first and queues the rest on the caller's P. The caller holds
-// mu, under which it has chosen the limit.
-func (q *injectQueue[T]) popAndUnlock(procs *procs[T], sharers, limit int) (task T, n int) {
-	p := procs.pin()
-	n = batchSize(int(q.len.Load()), sharers, p.olderHalfRoom(), limit)
-	emptied := q.head
-	if n > 0 {
-		task = take(&q.next(1)[0])
-		left := n - 1
-		for left > 0 && !q.head.revocable {
-			run := q.next(left)
-			p.refill(run)
-			left -= len(run)
-		}
-		n -= left
-		p.injected.Add(uint64(n))
-		q.len.Add(int64(-n))
+// spill takes half of this P's deque if it is full, and reports whether it did. If
+// mayPause is set, it then also returns what pauseFor does.
+func (s *sharedQueues[T]) spill(mayPause bool) (ok bool, taken *prim.Parker) {
+	b := s.newBatch()
+	p := s.procs.pin()
+	if p.room(p.load()) == 0 {
+		b.tasks = p.takeNewerHalf(b.tasks)
+		p.overflowed.Add(uint64(len(b.tasks)))
 	}
 	p.unpin()
-	head := q.head
-	q.mu.Unlock()
-	for emptied != head {
-		b := emptied
-		emptied = b.next
-		q.recycle(b)
+	n := len(b.tasks)
+	if n == 0 {
+		s.recycle(b)
+		return false, nil
+	}
+	if mayPause {
+		taken = s.pauseFor(b, n)
+	}
+	s.overflow.Push(b)
+	s.overflowed.Add(int64(n))
+	return true, taken
+}
+
+// take is takeInjected for a worker that has run dry, which tries for a batch of
+// overflow first.
+func (s *sharedQueues[T]) take(t batchSizer, most int) (task T, n int) {
+	b := s.nextOverflow()
+	if b == nil {
+		return s.takeInjected(t, most)
+	}
+	n = len(b.tasks)
+	task = take(&b.tasks[0])
+	p := s.procs.pin()
+	b.gone = min(n, p.olderHalfRoom()+1)
+	p.refill(b.tasks[1:b.gone])
+	p.injected.Add(uint64(b.gone))
+	p.unpin()
+	if b.gone < n {
+		s.link(b) // Others have pushed on this P meanwhile.
+	} else {
+		s.recycle(b)
 	}
 	return task, n
 }
 
-// The caller of the methods below holds mu, and adjusts len.
-
-func (q *injectQueue[T]) append(b *batch[T]) {
-	b.prev = q.tail
-	if q.head == nil {
-		q.head = b
-	} else {
-		q.tail.next = b
+// takeInjected takes one worker's share of the inject queue, at most most tasks, and says
+// how many. It returns the first and queues the rest on the caller's P.
+func (s *sharedQueues[T]) takeInjected(t batchSizer, most int) (task T, n int) {
+	if s.injected.Load() == 0 {
+		return task, 0
 	}
-	q.tail = b
+	sharers, limit := t.injectShare(most)
+	s.mu.Lock()
+	p := s.procs.pin()
+	n = batchSize(int(s.injected.Load()), sharers, p.olderHalfRoom(), limit)
+	emptied := s.head
+	if n > 0 {
+		task = take(&s.next(1)[0])
+		for left := n - 1; left > 0; {
+			run := s.next(left)
+			p.refill(run)
+			left -= len(run)
+		}
+		p.injected.Add(uint64(n))
+		s.injected.Add(int64(-n))
+	}
+	p.unpin()
+	head := s.head
+	s.mu.Unlock()
+	for emptied != head {
+		b := emptied
+		emptied = b.next
+		s.recycle(b)
+	}
+	return task, n
 }
 
-// unlink takes b out, and leaves b.next as it is.
-func (q *injectQueue[T]) unlink(b *batch[T]) {
-	if b.prev == nil {
-		q.head = b.next
-	} else {
-		b.prev.next = b.next
+// promote moves one batch of overflow to the inject queue, and reports whether it
+// did. It leaves an inject queue that has tasks alone, unless insist is set.
+func (s *sharedQueues[T]) promote(insist bool) bool {
+	if !insist && s.injected.Load() > 0 {
+		return false
 	}
-	if b.next == nil {
-		q.tail = b.prev
-	} else {
-		b.next.prev = b.prev
+	b := s.nextOverflow()
+	if b != nil {
+		s.link(b)
 	}
-	b.prev = nil
+	return b != nil
 }
 
-// next removes up to n tasks from the first batch, and unlinks that if it is then
-// empty. The caller clears the tasks.
-func (q *injectQueue[T]) next(n int) []T {
-	b := q.head
-	run := b.tasks[b.taken:min(b.taken+n, len(b.tasks))]
-	b.taken += len(run)
-	if b.taken == len(b.tasks) {
-		q.unlink(b)
+func (s *sharedQueues[T]) nextOverflow() *batch[T] {
+	b := s.overflow.Pop()
+	if b != nil {
+		s.overflowed.Add(int64(-len(b.tasks)))
+	}
+	return b
+}
+
+// link adds to the inject queue a batch that is not empty.
+func (s *sharedQueues[T]) link(b *batch[T]) {
+	s.mu.Lock()
+	s.append(b)
+	s.injected.Add(int64(len(b.tasks) - b.gone))
+	s.mu.Unlock()
+}
+
+// sweep removes up to most tasks that match from the first so many of the inject
+// queue, and says how many. match must not block.
+func (s *sharedQueues[T]) sweep(most, first int, match func(T) bool) (removed int) {
+	if s.injected.Load() == 0 {
+		return 0
+	}
+	var prev, emptied *batch[T]
+	s.mu.Lock()
+	for link := &s.head; *link != nil && removed < most && first > 0; {
+		b := *link
+		queued := b.tasks[b.gone:]
+		others := slices.DeleteFunc(queued, match)
+		b.tasks = b.tasks[:b.gone+len(others)]
+		first, removed = first-len(queued), removed+len(queued)-len(others)
+		if len(others) > 0 {
+			prev, link = b, &b.next
+			continue
+		}
+		if *link = b.next; b == s.tail {
+			s.tail = prev
+		}
+		b.next, emptied = emptied, b
+	}
+	s.injected.Add(int64(-removed))
+	s.mu.Unlock()
+	for emptied != nil {
+		b := emptied
+		emptied = b.next
+		s.recycle(b)
+	}
+	return removed
+}
+
+// The caller of the methods below holds mu, and adjusts injected.
+
+func (s *sharedQueues[T]) append(b *batch[T]) {
+	if s.head == nil {
+		s.head = b
+	} else {
+		s.tail.next = b
+	}
+	s.tail = b
+}
+
+// next removes up to n tasks from the first batch. If that is then empty it leaves the
+// list, but still points to its successor. The caller clears the tasks.
+func (s *sharedQueues[T]) next(n int) []T {
+	b := s.head
+	run := b.tasks[b.gone:min(b.gone+n, len(b.tasks))]
+	b.gone += len(run)
+	if b.gone == len(b.tasks) {
+		if s.head = b.next; s.head == nil {
+			s.tail = nil
+		}
 	}
 	return run
 }

@@ -1,176 +1,86 @@
 package forage
 
-import (
-	"context"
-	"math"
-	"slices"
+import "context"
 
-	"github.com/forage/forage/internal/prim"
+//go:generate go run ./internal/forward multi_methods.go
+
+// A LoadBalancingStrategy is how a multi-pool chooses a member for a task.
+type LoadBalancingStrategy int
+
+const (
+	// RoundRobin takes the members in turn. If one refuses a task as overloaded,
+	// the task is offered to the member with the fewest tasks.
+	RoundRobin LoadBalancingStrategy = 1 << (iota + 1)
+
+	// LeastTasks takes the member with the fewest unfinished tasks.
+	LeastTasks
 )
 
-// A router chooses the member of a multi-pool that gets each task, for every
-// multi-pool type. A nil router, as in a zero MultiPool, has no members.
-type router[T any] struct {
-	memberSet
-	submitters []submitter[T]
-	strategy   LoadBalancingStrategy
-
-	// Under LeastTasks, loads counts each member's unfinished tasks and blocked callers,
-	// because asking a member takes a scan of every P. It is nil if members wrap their
-	// tasks.
-	loads []prim.Int64
+// A MultiPool spreads tasks over several pools. In ants that relieves a lock; here
+// one [Pool] is faster, and MultiPool serves programs that already use it.
+type MultiPool struct {
+	multiMethods
+	router *router[func()]
 }
 
-// A memberSet is the pools of a multi-pool, and all that does not depend on the type of
-// task.
-type memberSet struct {
-	members []poolMethods
-	closed  prim.Bool // written under mu
-
-	mu    prim.Mutex // makes the members close and reopen together
-	epoch uint64     // every member's epoch
-
-	_    cacheLinePad
-	next prim.Uint64 // the round robin's position; advanced by submitters
-	_    cacheLinePad
-}
-
-// maxMembers is far more than there are CPUs to relieve, and takes some 500 MB.
-const maxMembers = 1 << 18
-
-func newRouter[T any](size int, lbs LoadBalancingStrategy, newMember func() (submitter[T], poolMethods, error)) (*router[T], error) {
-	if size <= 0 || size > maxMembers {
-		return nil, ErrInvalidMultiPoolSize
-	}
-	if lbs != RoundRobin && lbs != LeastTasks {
-		return nil, ErrInvalidLoadBalancingStrategy
-	}
-	r := &router[T]{strategy: lbs}
-	for range size {
-		s, member, err := newMember()
+// NewMultiPool returns a multi-pool of size members, each a pool of sizePerPool
+// with the given options. It has at most 262,144 members.
+func NewMultiPool(size, sizePerPool int, lbs LoadBalancingStrategy, options ...Option) (*MultiPool, error) {
+	r, err := newRouter(size, lbs, func() (submitter[func()], poolMethods, error) {
+		p, err := NewPool(sizePerPool, options...)
 		if err != nil {
-			return nil, err
+			return submitter[func()]{}, poolMethods{}, err
 		}
-		r.submitters, r.members = append(r.submitters, s), append(r.members, member)
-	}
-	if lbs == LeastTasks && !slices.ContainsFunc(r.submitters, func(s submitter[T]) bool { return s.sched == nil }) {
-		r.loads = make([]prim.Int64, size)
-		for i, s := range r.submitters {
-			fn, load := s.sched.fn, &r.loads[i]
-			s.sched.fn = func(task T) {
-				defer load.Add(-1)
-				fn(task)
-			}
-		}
-	}
-	return r, nil
-}
-
-// An attempt submits tasks to one member, and says how many were accepted.
-type attempt[T any] func(*submitter[T]) (accepted int, err error)
-
-// route makes an attempt at n tasks on the member that the strategy chooses, and if
-// need be on a second. A failure counts against the last one asked.
-func (r *router[T]) route(n int, try attempt[T]) error {
-	if r.closed.Load() {
-		return r.submitters[0].countRefusal(ErrPoolClosed)
-	}
-	if i, ok := r.choose(); ok {
-		err := r.tryOn(i, n, try)
-		if err != ErrPoolOverload {
-			return r.submitters[i].countRefusal(err)
-		}
-	}
-	i := least(len(r.submitters), func(i int) int64 { return r.submitters[i].inFlight() })
-	return r.submitters[i].countRefusal(r.tryOn(i, n, try))
-}
-
-// choose returns the member to ask first, if there is a quick way to tell.
-func (r *router[T]) choose() (i int, ok bool) {
-	if r.strategy == RoundRobin {
-		return int((r.next.Add(1) - 1) % uint64(len(r.submitters))), true
-	}
-	return least(len(r.loads), func(i int) int64 { return r.loads[i].Load() }), r.loads != nil
-}
-
-func (r *router[T]) tryOn(i, n int, try attempt[T]) error {
-	if r.loads != nil {
-		r.loads[i].Add(int64(n))
-	}
-	accepted, err := try(&r.submitters[i])
-	if r.loads != nil && accepted < n {
-		r.loads[i].Add(int64(accepted - n))
-	}
-	return err
-}
-
-// least returns the first of n members that has the least load.
-func least(n int, load func(i int) int64) (at int) {
-	fewest := int64(math.MaxInt64)
-	for i := 0; i < n && fewest > 0; i++ {
-		if tasks := load(i); tasks < fewest {
-			at, fewest = i, tasks
-		}
-	}
-	return at
-}
-
-func (r *router[T]) submit(ctx context.Context, task T, mayWait bool) error {
-	if r == nil {
-		return ErrInvalidMultiPoolSize
-	}
-	return r.route(1, func(s *submitter[T]) (int, error) {
-		if err := s.submit(ctx, task, mayWait); err != nil {
-			return 0, err
-		}
-		return 1, nil
+		return p.submitter, p.poolMethods, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return &MultiPool{r.controls(), r}, nil
 }
 
-func (r *router[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
-	if r == nil {
-		return 0, ErrInvalidMultiPoolSize
-	}
-	longest := (len(tasks)-1)/len(r.submitters) + 1
-	for accepted < len(tasks) && err == nil {
-		run := tasks[accepted:min(accepted+longest, len(tasks))]
-		err = r.route(len(run), func(s *submitter[T]) (int, error) {
-			n, err := s.submitBatch(ctx, run)
-			accepted += n
-			if n > 0 && err == ErrPoolOverload {
-				return n, nil // Another member may have room for the rest.
-			}
-			return n, err
-		})
-	}
-	return accepted, err
+// A MultiPoolWithFunc is a [MultiPool] whose members are like [PoolWithFunc].
+type MultiPoolWithFunc struct {
+	multiMethods
+	router *router[any]
 }
 
-// all returns the members.
-func (m *memberSet) all() []poolMethods {
-	if m == nil {
-		return nil
+// NewMultiPoolWithFunc is like [NewMultiPool], for members that call fn.
+func NewMultiPoolWithFunc(size, sizePerPool int, fn func(any), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFunc, error) {
+	r, err := newRouter(size, lbs, func() (submitter[any], poolMethods, error) { return newFuncSubmitter(sizePerPool, fn, options) })
+	if err != nil {
+		return nil, err
 	}
-	return m.members
+	return &MultiPoolWithFunc{r.controls(), r}, nil
 }
 
-func (m *memberSet) sum(count func(poolMethods) int) (n int) {
-	for _, member := range m.all() {
-		n += count(member)
-	}
-	return n
+// A MultiPoolWithFuncGeneric is a [MultiPoolWithFunc] with a typed argument.
+type MultiPoolWithFuncGeneric[T any] struct {
+	multiMethods
+	router *router[T]
 }
 
-func (m *memberSet) at(idx int, count func(poolMethods) int) (int, error) {
-	if idx < 0 || idx >= len(m.all()) {
-		return -1, ErrInvalidPoolIndex
+// NewMultiPoolWithFuncGeneric is like [NewMultiPool], for members that call fn.
+func NewMultiPoolWithFuncGeneric[T any](size, sizePerPool int, fn func(T), lbs LoadBalancingStrategy, options ...Option) (*MultiPoolWithFuncGeneric[T], error) {
+	r, err := newRouter(size, lbs, func() (submitter[T], poolMethods, error) { return newFuncSubmitter(sizePerPool, fn, options) })
+	if err != nil {
+		return nil, err
 	}
-	return count(m.members[idx]), nil
+	return &MultiPoolWithFuncGeneric[T]{r.controls(), r}, nil
 }
 
-func (m *memberSet) stats() (s Stats) {
-	for _, member := range m.all() {
-		s.add(member.Stats())
-	}
-	return s
-}
+// multiMethods keeps forage's own methods one level down; see poolMethods. Those of
+// ants are declared on each multi-pool type itself, as they are there.
+type multiMethods struct{ multi *memberSet }
+
+func (r *router[T]) controls() multiMethods { return multiMethods{&r.memberSet} }
+
+// Wait is [Pool.Wait] for all members at once.
+func (mp multiMethods) Wait(ctx context.Context) error { return mp.multi.wait(ctx) }
+
+// Longest is [Pool.Longest] over all members.
+func (mp multiMethods) Longest(n int) []RunningTask { return longest(n, mp.multi.all()...) }
+
+// Stats returns the sum of [Pool.Stats] over the members. A P's Interval is the
+// shortest that any member has there.
+func (mp multiMethods) Stats() Stats { return mp.multi.stats() }

@@ -122,16 +122,15 @@ func WithDisablePurge(disable bool) Option {
 	return func(opts *Options) { opts.DisablePurge = disable }
 }
 
-// WithBacklog lets n more tasks queue once size tasks are running, so that the
-// pool is full at size+n. Queued tasks still run after Release. A pool of one
-// runs them in order. A larger pool starts them in order too, except while tasks
-// take a few microseconds or less, and for half a millisecond after. Memory follows
-// what is queued, not n. An unlimited pool has no use for a backlog and ignores it.
+// WithBacklog lets up to n more tasks queue whenever the pool, or one above it, is full.
+// They hold no slot and no goroutine, start in the order of their arrival, and still run
+// after Release. Memory follows what is queued, not n. With math.MaxInt, Submit never
+// blocks, so tasks may submit to that pool without deadlock. An unlimited root pool has no
+// use for a backlog and ignores it.
 //
-// A sub-pool keeps a backlog of its own, which its subs do not inherit. Up to n tasks
-// wait there, in order, whenever it or a pool above it is full. They hold no slot and no
-// goroutine, and [WithShare] and [WithPriority] apply to them. With math.MaxInt, Submit
-// never blocks, so tasks may submit to that sub without deadlock.
+// A sub-pool does not inherit the option. But a task for which the sub has room, and the root
+// has none, may take a place in the root's backlog. [WithShare] and [WithPriority] apply to
+// queued tasks as they do to blocked callers.
 //
 // A queued task does wait for others to end, so tasks that wait for each other
 // need a pool without a backlog. A negative n is [ErrInvalidBacklog].
@@ -203,7 +202,6 @@ func WithAdaptiveLimit(floor int) Option {
 // WithPriority ranks a sub-pool among those of its parent, whose own callers have
 // the default, 0. A freed slot goes to the highest that is waiting, and equals
 // share. It is strict: a lower one starves for as long as a higher one waits.
-// Like shedding, it does not reorder a root pool's backlog, which is served as it came.
 func WithPriority(n int) Option {
 	return func(opts *Options) { opts.priority = n }
 }
@@ -228,15 +226,15 @@ func WithTimings(on bool) Option {
 
 // WithName names the pool in [Stats] and in the log of a panic, and gives its
 // workers the profiler label forage.pool. A worker has a sub-pool's name while it
-// runs one of that sub-pool's tasks. A caller of [Pool.Do] has the label in place of
-// its own while its function runs, except under -tags purego. A task that runs under
-// its caller's labels, by [WithCallerLabels] or from an errgroup, has only those.
+// runs one of that sub-pool's tasks. A task that runs under its caller's labels has this
+// one too: in [Pool.Do], with [WithCallerLabels], or from an errgroup. Under -tags purego
+// a caller of Do keeps only its own.
 func WithName(name string) Option {
 	return func(opts *Options) { opts.name = name }
 }
 
 // WithCallerLabels runs each task under the runtime/pprof labels of the goroutine
-// that submitted it, instead of its worker's. That costs an allocation for each
+// that submitted it, beside the pool's name. That costs an allocation for each
 // task. It does nothing under -tags purego, where labels cannot be read.
 func WithCallerLabels(on bool) Option {
 	return func(opts *Options) { opts.callerLabels = on }

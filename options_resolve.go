@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/forage/forage/internal/admit"
 )
 
 // resolve applies options, checks them against size and fills in the defaults.
@@ -31,9 +33,6 @@ func resolve(size int, options []Option) (*Options, error) {
 	o.ExpiryDuration, o.Logger = o.expiry(), o.logger()
 	if size <= 0 {
 		o.backlog = 0
-	}
-	if o.floor != nil && o.backlog > 0 {
-		return nil, errors.New("forage: WithAdaptiveLimit and WithBacklog go together only on a sub-pool; see Pool.Sub")
 	}
 	return o, o.checkFloor(size)
 }
@@ -103,6 +102,18 @@ func (o *Options) weight() int {
 		return 1
 	}
 	return *o.share
+}
+
+// admission returns the options that concern the gate.
+func (o *Options) admission() admit.Config {
+	c := admit.Config{
+		LetsWait: o.letsWait, Backlog: o.backlog, Priority: o.priority, Weight: o.weight(),
+		Sheds: o.shedding.on, Target: o.shedding.target, Interval: o.shedding.interval,
+	}
+	if o.floor != nil {
+		c.Floor = *o.floor
+	}
+	return c
 }
 
 // wrapsTasks reports whether a pool's tasks must be wrapped.

@@ -2,6 +2,8 @@ package forage
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/forage/forage/internal/hook"
 )
@@ -11,7 +13,7 @@ import (
 // a copy refers to the same pool.
 type Pool struct {
 	poolMethods
-	*poolState // gives it the methods that no other pool type has, at the same depth
+	*poolState // has Do, Call, Acquire and Sub; see poolMethods for why they lie one level down
 	submitter  submitter[func()]
 	hookHandle
 }
@@ -23,12 +25,11 @@ func NewPool(size int, options ...Option) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newScheduler(size, call, opts)
-	return newPool(newPoolState(s), s), nil
+	return newPool(newPoolState(newRoot(size, call, opts), nil)), nil
 }
 
-func newPool(ps *poolState, methods anyPool) *Pool {
-	p := &Pool{poolMethods{methods}, ps, submitter[func()]{state: ps}, hook.NewHandle[*Pool](poolHooks{ps})}
+func newPool(ps *poolState) *Pool {
+	p := &Pool{poolMethods{ps.core}, ps, submitter[func()]{state: ps}, hook.NewHandle[*Pool](poolHooks{ps})}
 	if ps.plain {
 		p.submitter.sched = ps.sched
 	}
@@ -80,3 +81,34 @@ func (p *Pool) SubmitBatch(ctx context.Context, tasks []func()) (accepted int, e
 	accepted, err = p.submitter.submitBatch(ctx, tasks)
 	return accepted, p.submitter.countRefusal(err)
 }
+
+// defaultPool serves the package-level functions and nothing else: libraries
+// release it in init.
+var defaultPool = sync.OnceValue(func() *Pool {
+	p, _ := NewPool(DefaultAntsPoolSize) // Only options can be wrong.
+	return p
+})
+
+// Submit calls [Pool.Submit] on the default pool.
+func Submit(task func()) error { return defaultPool().Submit(task) }
+
+// Running calls [Pool.Running] on the default pool.
+func Running() int { return defaultPool().Running() }
+
+// Cap calls [Pool.Cap] on the default pool.
+func Cap() int { return defaultPool().Cap() }
+
+// Free calls [Pool.Free] on the default pool.
+func Free() int { return defaultPool().Free() }
+
+// Release calls [Pool.Release] on the default pool.
+func Release() { defaultPool().Release() }
+
+// ReleaseTimeout calls [Pool.ReleaseTimeout] on the default pool.
+func ReleaseTimeout(timeout time.Duration) error { return defaultPool().ReleaseTimeout(timeout) }
+
+// ReleaseContext calls [Pool.ReleaseContext] on the default pool.
+func ReleaseContext(ctx context.Context) error { return defaultPool().ReleaseContext(ctx) }
+
+// Reboot calls [Pool.Reboot] on the default pool.
+func Reboot() { defaultPool().Reboot() }

@@ -6,6 +6,8 @@ import (
 	"errors"
 
 	"github.com/forage/forage/internal/adaptive"
+	"github.com/forage/forage/internal/admit"
+	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 	"github.com/forage/forage/internal/timing"
@@ -23,9 +25,8 @@ var (
 //
 // A panic in f goes to the caller, not to the pool's handler. However f ends, the
 // slot is free by the time that Do has. Wait, Release and Stats count f as a task.
-// Do starts no goroutine, and allocates only if it has to wait in a backlog, or if an
-// adaptive limit times the call.
-// On a pool with a name, f runs under its profiler label; see [WithName].
+// Do starts no goroutine, and allocates only for an adaptive limit or a profiler label.
+// On a pool with a name, f has that label beside its caller's; see [WithName].
 //
 // With a backlog, Do takes a place there as a task would, and waits for its turn
 // or until ctx is done. Neither Release nor shedding ends that wait.
@@ -37,19 +38,26 @@ func (ps *poolState) Do(ctx context.Context, f func()) error {
 		return errNilDo
 	}
 	s := ps.sched
-	if !ps.plain && !ps.maySkipDo() || s.backlog.places > 0 || ctxErr(ctx) != nil || !s.beginInline() {
+	if !ps.plain && !ps.maySkipDo() || admit.Err(ctx) != nil || !s.beginInline() {
 		t := inlineTask{pool: ps}
 		return t.do(ctx, prim.CodeOf(f), f)
 	}
 	if !ps.plain {
-		ps.line.adaptive.Skip()
+		ps.line.Adaptive().Skip()
 	}
-	if ps.doLabels != nil {
-		defer swapLabels(ps.doLabels).Set()
+	if ps.opts.name != "" {
+		defer ps.addLabel().Set()
 	}
 	defer s.endInline()
 	f()
 	return nil
+}
+
+// maySkipDo reports whether a call of Do has only to call Skip on the pool's adaptive limit,
+// and is otherwise as on a plain pool.
+func (ps *poolState) maySkipDo() bool {
+	a := ps.line.Adaptive()
+	return a != nil && ps.line.IsRoot() && ps.timings == nil && a.MaySkip()
 }
 
 // Call is [Pool.Do] for a function that can fail. It passes ctx to f and returns f's
@@ -78,16 +86,16 @@ func (ps *poolState) Call(ctx context.Context, f func(context.Context) error) (e
 // do is Do for every case but the simplest. Timings name the call after code.
 func (t *inlineTask) do(ctx context.Context, code uintptr, f func()) error {
 	ps := t.pool
-	if ps.sub == nil && ps.line.adaptive != nil {
-		ps.line.adaptive.ShareCount()
+	if ps.line.IsRoot() && ps.line.Adaptive() != nil {
+		ps.line.Adaptive().ShareCount()
 	}
-	err := t.begin(ctx, code, true)
+	err := t.begin(ctx, ps.name, code, true)
 	if err != nil {
 		return err
 	}
 	defer t.end(ctx)
-	if ps.doLabels != nil {
-		defer swapLabels(ps.doLabels).Set()
+	if ps.opts.name != "" {
+		defer ps.addLabel().Set()
 	}
 	f()
 	return nil
@@ -97,61 +105,55 @@ func (t *inlineTask) do(ctx context.Context, code uintptr, f func()) error {
 // and its release. Only begin writes it before end does.
 type inlineTask struct {
 	pool     *poolState
-	extra    int64        // its slots, less one
-	places   *reservation // with a backlog, the workers that it counts as; nil if that is one, by addInline
+	extra    int64 // its slots, less one
 	timer    timing.Timer
 	adaptive adaptive.Task
 }
 
-// begin takes t's slots for the given code, or counts the failure.
-func (t *inlineTask) begin(ctx context.Context, code uintptr, mayWait bool) error {
+// begin takes t's slots, or counts the failure. Timings call the task name, or else name it
+// after code.
+func (t *inlineTask) begin(ctx context.Context, name *hook.Name, code uintptr, mayWait bool) error {
 	ps, s := t.pool, t.pool.sched
 	var submission timing.Submission
 	if ps.timings != nil {
 		submission = ps.timings.Stamp(code)
 	}
-	err := ps.takeSlots(ctx, t.extra, mayWait)
+	err := admit.Err(ctx)
 	if err == nil {
-		if s.backlog.places == 0 {
-			s.procs.count(1)
-		} else {
-			err = t.takeWorkerPlaces(ctx, mayWait)
-		}
+		r := admit.Request[func()]{Kind: admit.Inline, Extra: t.extra, Ctx: ctx, NoWait: !mayWait, NoBacklog: !mayWait}
+		_, err = s.admit(ps.line, &r, 1)
 	}
 	if err != nil {
-		return ps.countRefusal(err)
+		return ps.line.CountRefusal(err)
 	}
-	ps.sub.addExecuting(1 + t.extra)
-	t.adaptive.Start(ps.line.adaptive, int(1+t.extra))
+	s.procs.count(1, 0)
+	t.adaptive.Start(ps.line.Adaptive(), int(1+t.extra))
 	if ps.timings != nil {
-		t.timer.Start(ps.timings, submission, ps.name, 0)
+		t.timer.Start(ps.timings, submission, name, 0)
 	}
 	return nil
 }
 
 // end follows a begin that succeeded under ctx.
 func (t *inlineTask) end(ctx context.Context) {
-	t.pool.sub.addExecuting(-1 - t.extra)
 	t.timer.Stop()
 	t.adaptive.End(ctx)
-	t.free()
+	t.pool.line.Release(t.extra, t.pool.sched.endInline)
 }
 
-// free gives back t's slots and its places among the workers.
-func (t *inlineTask) free() {
-	ps, s := t.pool, t.pool.sched
-	if t.places != nil {
-		s.workers.unreserve(t.places)
-	} else if s.backlog.places > 0 {
-		s.workers.removeInline()
+// beginInline is the fast path of Do. It spends one of this P's permits and counts the
+// call, or reports false.
+func (s *scheduler[T]) beginInline() bool {
+	if s.gate.Wanted() {
+		return false
 	}
-	if t.extra > 0 {
-		s.gate.freeExtra(ps.line, t.extra)
+	p := s.procs.pin()
+	ok := p.spend()
+	if ok {
+		prim.Bump(&p.submitted, 1) // It may be seen late, but not after its completion.
 	}
-	ps.release(s.endInline)
-	if s.backlog.places > 0 {
-		s.waker.recheck()
-	}
+	p.unpin()
+	return ok
 }
 
 // endInline frees the slot of a call of Do. Such calls never reach a worker's
@@ -162,7 +164,7 @@ func (s *scheduler[T]) endInline() {
 	p.calls++
 	if p.calls%maxInterval != 0 {
 		p.unpin()
-		s.slotFreed(p)
+		s.gate.PermitFreed(p.rank)
 		return
 	}
 	now := s.clock.Now()
@@ -172,37 +174,8 @@ func (s *scheduler[T]) endInline() {
 	if short {
 		s.shortTasks.Renew(now)
 	}
-	if s.gate.starving(now) {
-		s.gate.serveFrom(p)
+	if s.gate.Starving(now) {
+		s.gate.Serve(p.rank)
 	}
-	s.slotFreed(p)
-}
-
-// A backlogWaiter is a caller of Do that waits in a backlog to replace a worker.
-type backlogWaiter struct {
-	prim.Parker
-	done    <-chan struct{} // of its context
-	decided prim.Bool       // set by the worker that it replaces, or by itself when it gives up
-}
-
-// awaitWorkerPlace makes a caller that has a permit count as a worker, in the
-// backlog's order. If ctx is done first, the permit is freed.
-func (ps *poolState) awaitWorkerPlace(ctx context.Context) error {
-	s := ps.sched
-	s.procs.count(1)
-	if !s.waker.anyQueued() && s.workers.addInline() {
-		return nil
-	}
-	g := &backlogWaiter{Parker: prim.NewParker(), done: ctxDone(ctx)}
-	s.mayBeWrapped.Store(true)
-	ticket := s.enqueueRevocable((&wrappedTask{pool: ps, caller: g}).asFunc())
-	if g.ParkUntil(g.done) {
-		return nil
-	}
-	// If a worker has the ticket and the caller is gone, it is an empty task.
-	if !ps.revoke(ticket) && g.decided.Swap(true) {
-		g.Park()
-		return nil
-	}
-	return ctx.Err()
+	s.gate.PermitFreed(p.rank)
 }

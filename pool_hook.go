@@ -15,18 +15,15 @@ type hookHandle = hook.Handle[*Pool]
 type poolHooks struct{ ps *poolState }
 
 func (h poolHooks) Timed() bool        { return h.ps.timings != nil }
-func (h poolHooks) Limit() int         { return h.ps.limit() }
-func (h poolHooks) StrictLimit() bool  { return h.ps.line.opts.strictLimit }
-func (h poolHooks) CallerLabels() bool { return h.ps.line.opts.callerLabels }
-func (h poolHooks) Adaptive() bool     { return h.ps.line.adaptive != nil }
+func (h poolHooks) Limit() int         { return h.ps.line.LeastSize() }
+func (h poolHooks) StrictLimit() bool  { return h.ps.opts.strictLimit }
+func (h poolHooks) CallerLabels() bool { return h.ps.opts.callerLabels }
+func (h poolHooks) Adaptive() bool     { return h.ps.line.Adaptive() != nil }
 
 func (h poolHooks) Rename(name *hook.Name) *Pool {
 	ps := *h.ps
 	ps.name, ps.samples = name, false
-	if ps.sub != nil {
-		return newPool(&ps, ps.sub)
-	}
-	return newPool(&ps, ps.sched)
+	return newPool(&ps)
 }
 
 func (h poolHooks) NewJob(work func()) hook.Job {
@@ -46,7 +43,7 @@ func (h poolHooks) Acquire(ctx context.Context) (hook.Outcome, func(), error) {
 		released prim.Bool
 	}
 	held.pool = h.ps
-	err := held.begin(ctx, 0, true)
+	err := held.begin(ctx, h.ps.name, 0, true)
 	if err != nil {
 		return nil, nil, err
 	}

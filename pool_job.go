@@ -6,32 +6,38 @@ package forage
 // documents. A request for a worker is in one of these states:
 //
 //	deferred  The job has not asked the gate for it.
-//	issued    It stands in line, or it has a slot and its task is queued.
+//	issued    It stands in line, is suspended by Release, or has a slot and is queued.
 //
 // A job asks the gate only while it has nothing issued, and takes what free slots it
 // can use, or else one place in line. The last issued request to start asks for the
 // deferred ones. So a job keeps this invariant:
 //
 //	Issued  While a request is deferred, another is issued, and at most one of those
-//	        stands in line or waits in a backlog.
+//	        has no slot.
 //
-// The exception is a request that waits for Block; see pool_job_block.go.
+// The exception is a request that waits for Block. A job's place in line is not a blocked
+// caller, since the job has other ways to go on. A stream on a strict pool has none once its
+// last slot is gone. Block then replaces the job's waiter with that of a Submit, which is
+// still the job's one issued request. While such a job holds no slot, Request only defers: a
+// waiter that stood in line even for a moment could take a slot that a caller would be refused.
 
 import (
 	"context"
+	"time"
 	"unsafe"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
 
 // A jobWork is what a job's workers do.
-type jobWork interface{ work() }
+type jobWork interface{ Work() }
 
 // A workFunc is a function as a jobWork.
 type workFunc func()
 
-func (f workFunc) work() { f() }
+func (f workFunc) Work() { f() }
 
 // A poolJob borrows a pool's workers for one For, Join, stream or key. It implements hook.Job.
 type poolJob struct {
@@ -41,33 +47,31 @@ type poolJob struct {
 	task   func()      // start, bound once so that Cancel can recognize it
 	labels prim.Labels // for its workers, under WithCallerLabels
 
-	// OnDrop and OnIdle write these before the first request. They may be nil.
-	dropped, idle func()
+	idle func() // OnIdle writes it before the first request, or it is nil
 
 	pending  prim.Int64 // issued plus deferred; written under mu
 	requeues prim.Int64 // raised by Requeue, and cleared by slotFreed
 	slots    prim.Int64 // held by its workers, if idle is set; raised by start, and lowered by slotFreed
 
-	mu        prim.Mutex // guards the rest, and is taken before gate.mu
+	mu        prim.Mutex // guards the rest, and is taken before the gate's lock
 	issued    int
-	waiter    *waiter[func()] // the issued request, if it had to stand in line
-	revocable *batch[func()]  // the issued request, if it joined a long queue
-	asCaller  bool            // Block has submitted the issued request
+	waiter    *admit.Waiter[func()] // the issued request, if it had to stand in line
+	asCaller  bool                  // Block has submitted the issued request
 	cancelled bool
 }
 
 func (j *poolJob) init(ps *poolState, work jobWork) {
 	j.pool, j.work, j.task = *ps, work, j.start
 	j.pool.job = j
-	if ps.line.opts.callerLabels {
+	if ps.opts.callerLabels {
 		j.labels = prim.CurrentLabels()
 	}
 }
 
-func (j *poolJob) OnDrop(f func()) { j.dropped = f }
+func (j *poolJob) Pending() int64 { return j.pending.Load() }
 
 func (j *poolJob) Request(n int) hook.Status {
-	if j.pool.isClosed() {
+	if j.pool.line.IsClosed() {
 		return hook.Closed
 	}
 	j.mu.Lock()
@@ -89,37 +93,24 @@ func (j *poolJob) Request(n int) hook.Status {
 func (j *poolJob) issue() hook.Status {
 	ps, s := &j.pool, j.pool.sched
 	n := min(j.pending.Load(), runCap)
-	if s.backlog.places > 0 {
-		n = min(n, int64(s.size())-s.inFlight())
-	}
-	// Behind a long queue one request is enough, and Cancel must not have to search.
-	behind := n < 1 || s.shared.len() >= runCap
-	if behind {
-		n = 1
+	if s.shared.len() >= runCap {
+		n = 1 // Behind a long queue one request is enough.
 	}
 	task := j.wrapped()
-	paid, w, err := ps.admit(int(n), request[func()]{task: task, kind: jobRequest, dropped: j.dropped}, true)
-	switch {
-	case err != nil:
-		j.pending.Store(0)
-		return hook.Closed
-	case w != nil:
+	paid, w, _ := ps.line.Admit(&admit.Request[func()]{Task: task, Kind: admit.JobRequest}, int(n)) // It refuses no job.
+	if w != nil {
 		j.issued, j.waiter = 1, w
-		if j.refusesCallers() {
+		if ps.line.RefusesCallers() {
 			return hook.Full
 		}
 		return hook.InLine
-	case behind:
-		s.procs.count(1)
-		j.issued, j.revocable = 1, s.enqueueRevocable(task)
-		return hook.Pending
 	}
 	tasks := append(make([]func(), 0, paid), task)
 	for len(tasks) < paid {
 		tasks = append(tasks, j.wrapped())
 	}
 	j.issued = paid
-	s.enqueueShared(tasks...)
+	s.enqueueShared(false, tasks...)
 	return hook.Pending
 }
 
@@ -130,17 +121,6 @@ func (j *poolJob) wrapped() func() {
 		e.labels = j.labels
 	}
 	return task
-}
-
-// refusesCallers reports whether the options would let no caller wait now.
-func (j *poolJob) refusesCallers() bool {
-	l := j.pool.line
-	if l.opts.letsWait(l.Waiting()) {
-		return false
-	}
-	backlog, unlock := j.pool.sched.gate.lockBacklogs(l)
-	unlock()
-	return backlog.free == 0
 }
 
 // start is the task of every request.
@@ -154,14 +134,12 @@ func (j *poolJob) start() {
 		return
 	}
 	j.issued--
-	j.waiter, j.revocable, j.asCaller = nil, nil, false
-	pending := j.pending.Add(-1)
-	dropped := j.issued == 0 && pending > 0 && j.issue() == hook.Closed
-	j.mu.Unlock()
-	if dropped && j.dropped != nil {
-		j.dropped()
+	j.waiter, j.asCaller = nil, false
+	if j.pending.Add(-1) > 0 && j.issued == 0 {
+		j.issue()
 	}
-	j.work.work()
+	j.mu.Unlock()
+	j.work.Work()
 }
 
 func (j *poolJob) Requeue() {
@@ -169,7 +147,7 @@ func (j *poolJob) Requeue() {
 		j.requeue()
 		return
 	}
-	j.pool.hold(1)
+	j.pool.line.Hold()
 	j.requeues.Add(1)
 }
 
@@ -201,10 +179,7 @@ func (j *poolJob) requeue() {
 	}
 	j.pending.Add(1)
 	if j.issued == 0 {
-		j.issued, j.waiter = 1, j.pool.sched.gate.requeue(j.pool.line, j.wrapped())
-		if j.pool.line.adaptive != nil && j.pool.slotWanted() {
-			j.pool.noteWait(1)
-		}
+		j.issued, j.waiter = 1, j.pool.line.Requeue(j.wrapped())
 	}
 }
 
@@ -215,16 +190,10 @@ func (j *poolJob) Cancel() {
 	if j.leaveLine() {
 		return
 	}
-	ticket := j.revocable
 	j.markCancelled()
-	if ticket != nil {
-		ps.revoke(ticket)
-	} else if issued > 0 {
-		// At most runCap were queued behind as many tasks. Only one that stood in line
-		// can be farther back, and it will do nothing.
-		for range ps.sched.shared.sweep(issued, 2*runCap, func(task func()) bool { return carries(task, j.task) }) {
-			ps.release(ps.sched.finish)
-		}
+	// A request that is not near the front of the inject queue stays, and will do nothing.
+	for range ps.sched.shared.sweep(issued, 2*runCap, func(task func()) bool { return carries(task, j.task) }) {
+		ps.line.Release(0, ps.sched.finish)
 	}
 }
 
@@ -234,16 +203,18 @@ func (j *poolJob) GiveUp() error {
 	if !j.leaveLine() {
 		return nil
 	}
-	return j.pool.countRefusal(ErrPoolOverload)
+	if j.pool.line.IsClosed() {
+		return j.Refuse(ErrPoolClosed)
+	}
+	return j.Refuse(ErrPoolOverload)
 }
 
 // leaveLine cancels the job if it stands in line, and reports whether it did. The
 // caller holds mu.
 func (j *poolJob) leaveLine() bool {
-	if j.waiter == nil || !j.pool.sched.gate.withdraw(j.waiter) {
+	if j.waiter == nil || !j.pool.line.Withdraw(j.waiter) {
 		return false
 	}
-	j.pool.sub.checkDrained()
 	j.markCancelled()
 	return true
 }
@@ -255,7 +226,7 @@ func (j *poolJob) markCancelled() {
 
 // forgetRequests leaves the job with no request. The caller holds mu.
 func (j *poolJob) forgetRequests() {
-	j.issued, j.waiter, j.revocable, j.asCaller = 0, nil, nil, false
+	j.issued, j.waiter, j.asCaller = 0, nil, false
 	j.pending.Store(0)
 }
 
@@ -269,41 +240,104 @@ func carries(task, f func()) bool {
 }
 
 func (j *poolJob) Submit(ctx context.Context, task func(), mayWait bool) error {
-	err := ctxErr(ctx)
+	err := admit.Err(ctx)
 	if err != nil {
 		return err
 	}
-	return j.pool.submit(ctx, j.pool.wrap(task), mayWait)
+	ps := &j.pool
+	task = ps.wrap(task)
+	switch {
+	case mayWait:
+		return ps.submit(ctx, task, true)
+	case ps.submitFast(task):
+		return nil
+	}
+	return ps.sched.offer(ps.line, &admit.Request[func()]{Task: task})
 }
 
 func (j *poolJob) Hold() bool {
-	j.pool.hold(1) // before the check, as Release closes the pool before it reads the holds
-	if j.pool.isClosed() {
+	j.pool.line.Hold() // before the check, as Release closes the pool before it reads the holds
+	if j.pool.line.IsClosed() {
 		j.Unhold()
 		return false
 	}
 	return true
 }
 
-func (j *poolJob) Refuse(err error) error { return j.pool.countRefusal(err) }
+func (j *poolJob) Refuse(err error) error { return j.pool.line.CountRefusal(err) }
 
-func (j *poolJob) Suspend() { j.pool.hold(1) }
+func (j *poolJob) Suspend() { j.pool.line.Hold() }
 
 func (j *poolJob) Resume() {
 	j.requeue()
 	j.Unhold()
 }
 
-func (j *poolJob) Unhold() {
-	j.pool.hold(-1)
-	j.pool.sub.checkDrained()
-	j.pool.sched.checkDrained()
+func (j *poolJob) Unhold() { j.pool.line.Unhold() }
+
+func (j *poolJob) OnIdle(f func()) {
+	j.idle = f
+	if j.pool.plain { // Only a wrapped task reports that its slot is free.
+		j.pool.plain = false
+		if !j.pool.sched.mayBeWrapped.Load() {
+			j.pool.sched.mayBeWrapped.Store(true)
+		}
+	}
 }
 
-// hold changes the holds on this pool and on each above it.
-func (ps *poolState) hold(n int64) {
-	for s := ps.sub; s != nil; s = s.up {
-		s.drain.holds.Add(n)
+// needsBlock reports whether the job may ask for a slot only as a caller.
+func (j *poolJob) needsBlock() bool { return j.idle != nil && j.slots.Load() == 0 }
+
+func (j *poolJob) Block(ctx context.Context) (wait func() error, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.pending.Load() == 0 || j.asCaller || !j.needsBlock() {
+		return nil, nil
 	}
-	ps.sched.drain.holds.Add(n)
+	ps := &j.pool
+	ps.line.Hold() // The pool's Wait must see no gap between the two waiters.
+	defer j.Unhold()
+	if j.issued > 0 && (j.waiter == nil || !ps.line.Withdraw(j.waiter)) {
+		return nil, nil // It has a slot.
+	}
+	r := admit.Request[func()]{Task: j.wrapped(), Ctx: ctx}
+	if ps.line.MayDefer() {
+		r.Entry = new(admit.Waiter[func()]) // Cancel withdraws it from the backlog.
+	}
+	j.issued, j.waiter, j.asCaller = 1, r.Entry, true
+	paid, w, err := ps.line.Admit(&r, 1)
+	switch {
+	case err != nil:
+		j.forgetRequests()
+	case paid > 0:
+		ps.sched.EnqueueShared(r.Task)
+	case w != nil:
+		wait = func() error { return j.await(ctx, w) }
+	}
+	return wait, err
+}
+
+// await waits until w, the caller that Block has put in line, is served or refused.
+func (j *poolJob) await(ctx context.Context, w *admit.Waiter[func()]) error {
+	err := j.pool.line.Await(ctx, w)
+	if err != nil {
+		j.mu.Lock()
+		j.forgetRequests()
+		j.mu.Unlock()
+	}
+	return err
+}
+
+// StartTurn adds 1 because the clock may read 0.
+func (j *poolJob) StartTurn() hook.Turn { return hook.Turn(j.pool.sched.clock.Now() + 1) }
+
+func (j *poolJob) ShouldYield(turn hook.Turn) bool {
+	ps, length := &j.pool, slotTurn
+	if ps.timings == nil && ps.line.Adaptive() == nil && !ps.line.SlotWanted() {
+		if turn == 0 || ps.sched.procs.here().Searchers() == 0 {
+			return false
+		}
+		length = tickPeriod
+	}
+	return turn == 0 || prim.Exploring || time.Duration(j.StartTurn()-turn) >= length
 }

@@ -4,25 +4,62 @@ import (
 	"context"
 	"time"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/timing"
 )
 
-// An anyPool is the part of a pool or sub-pool that does not depend on the type of task.
+// An anyPool is a poolCore, whatever the type of its tasks.
 type anyPool interface {
-	size() int
 	running() int
-	waiting() int
 	stats() Stats
 	timed() *timing.Pool // nil without timings
 	tune(size int)
 
-	// An epoch counts the pool's Reboots, and so tells one Release from the next.
+	// These are the methods of its admit.Line.
+	Size() int
+	Waiting() int
+	IsClosed() bool
+	Close() (epoch uint64, ok bool)
+	ClosedEpoch() (epoch uint64, closed bool)
+	Reopen(epoch uint64)
+	AwaitDrained(context.Context, admit.DrainCondition) error
+}
 
-	isClosed() bool
-	close() (epoch uint64, ok bool)       // closes it, unless it was closed
-	closedEpoch() (epoch uint64, ok bool) // reports whether it is closed
-	reopen(epoch uint64)                  // undoes that Release, unless somebody else has
-	awaitDrained(context.Context, drainCondition) error
+// A poolCore is one pool or sub-pool, apart from the ways of submitting to it.
+type poolCore[T any] struct {
+	*admit.Line[T]
+	sched   *scheduler[T]
+	opts    *Options
+	timings *timing.Pool // nil unless it has timings
+}
+
+// newRoot returns a pool that has a scheduler of its own.
+func newRoot[T any](size int, fn func(T), opts *Options) *poolCore[T] {
+	s := newScheduler(size, fn, opts)
+	c := &poolCore[T]{Line: s.line, sched: s, opts: opts}
+	if opts.timings {
+		c.timings = s.registry.NewRoot(opts.name)
+	}
+	return c
+}
+
+func (c *poolCore[T]) timed() *timing.Pool { return c.timings }
+
+func (c *poolCore[T]) tune(size int) {
+	if !c.IsRoot() || !c.opts.PreAlloc && c.Size() > 0 {
+		c.Tune(size)
+	}
+}
+
+func (c *poolCore[T]) running() int {
+	if !c.IsRoot() {
+		return int(c.InUse())
+	}
+	workers := &c.sched.workers
+	if workers.Full() {
+		return int(workers.Live()) // without a scan
+	}
+	return int(max(c.InUse(), workers.Live()))
 }
 
 // poolMethods gives each single pool the methods that do not submit.
@@ -42,7 +79,7 @@ func (p poolMethods) must() anyPool {
 }
 
 // Cap returns the size of the pool, or -1 if it is unlimited.
-func (p poolMethods) Cap() int { return p.must().size() }
+func (p poolMethods) Cap() int { return p.must().Size() }
 
 // Running returns the number of workers, idle ones included. An accepted task
 // that may start counts as having one. For tasks, see Stats.
@@ -59,7 +96,7 @@ func (p poolMethods) Free() int {
 }
 
 // Waiting returns the number of submitters that are blocked on a full pool.
-func (p poolMethods) Waiting() int { return p.must().waiting() }
+func (p poolMethods) Waiting() int { return p.must().Waiting() }
 
 // Tune changes the size of the pool. Growing it admits blocked submitters at
 // once. Shrinking it stops no task: new ones wait until enough have ended. Tune
@@ -72,11 +109,11 @@ func (p poolMethods) Tune(size int) {
 }
 
 // IsClosed reports whether the pool has been released and not rebooted.
-func (p poolMethods) IsClosed() bool { return p.must().isClosed() }
+func (p poolMethods) IsClosed() bool { return p.must().IsClosed() }
 
 // Release closes the pool without waiting. Tasks that it has accepted still run.
 // Blocked and later submitters get [ErrPoolClosed].
-func (p poolMethods) Release() { p.must().close() }
+func (p poolMethods) Release() { p.must().Close() }
 
 // ReleaseTimeout is like Release, but then waits until every task, panic handler
 // and worker has ended. It returns [ErrTimeout] if that takes longer than timeout,
@@ -97,7 +134,7 @@ func (p poolMethods) ReleaseContext(ctx context.Context) error {
 	if p.pool == nil {
 		return errNotMade
 	}
-	epoch, ok := p.pool.close()
+	epoch, ok := p.pool.Close()
 	if !ok {
 		return ErrPoolClosed
 	}
@@ -107,15 +144,15 @@ func (p poolMethods) ReleaseContext(ctx context.Context) error {
 // Reboot reopens a closed pool, after waiting for the tasks that it still has.
 // It does nothing to an open pool.
 func (p poolMethods) Reboot() {
-	if epoch, closed := p.must().closedEpoch(); closed {
+	if epoch, closed := p.must().ClosedEpoch(); closed {
 		p.awaitStopped(epoch)
-		p.must().reopen(epoch)
+		p.must().Reopen(epoch)
 	}
 }
 
 // awaitStopped does not wait for panic handlers, so that one may call Reboot.
 func (p poolMethods) awaitStopped(epoch uint64) {
-	_ = p.must().awaitDrained(context.Background(), drainCondition{released: true, epoch: epoch})
+	_ = p.must().AwaitDrained(context.Background(), admit.DrainCondition{Released: true, Epoch: epoch})
 }
 
 // awaitExited waits for every goroutine, unless ctx is nil.
@@ -123,7 +160,7 @@ func (p poolMethods) awaitExited(ctx context.Context, epoch uint64) error {
 	if ctx == nil {
 		return nil
 	}
-	return p.must().awaitDrained(ctx, drainCondition{released: true, epoch: epoch, exited: true})
+	return p.must().AwaitDrained(ctx, admit.DrainCondition{Released: true, Epoch: epoch, Exited: true})
 }
 
 // Wait returns once no task is queued or running and no panic handler is either,
@@ -135,7 +172,7 @@ func (p poolMethods) Wait(ctx context.Context) error {
 	if p.pool == nil {
 		return errNotMade
 	}
-	return p.pool.awaitDrained(ctx, drainCondition{exited: true})
+	return p.pool.AwaitDrained(ctx, admit.DrainCondition{Exited: true})
 }
 
 // Stats returns the pool's counters. It does not slow the pool.

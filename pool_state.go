@@ -3,72 +3,118 @@ package forage
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"runtime/pprof"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/timing"
 )
 
-// A poolState submits functions for one Pool, which may be a sub-pool. If there is
-// more to do around a task than to call it, it wraps the task. It never changes
-// once it is in use.
+// A poolState is what a Pool knows of itself, whether it is a root or a sub-pool. If there
+// is more to do around a task than to call it, it wraps the task. It never changes once it
+// is in use, so a handle whose tasks differ has a copy.
 type poolState struct {
-	sched *scheduler[func()]
-	sub   *subPool          // nil at the root
-	line  *waitLine[func()] // the sub's, or the root's
-	plain bool              // tasks need no wrapping
+	core *poolCore[func()]
 
-	timings  *timing.Pool    // nil unless it has timings
-	samples  bool            // it may leave short tasks unwrapped; see package timing
-	name     *hook.Name      // whose code its tasks run, if not their own
-	labels   context.Context // the profiler labels of its tasks, if they differ from the workers'
-	doLabels context.Context // the labels of calls of Do, or nil if those keep their caller's
-	taskCtx  context.Context // what its tasks run under, if an adaptive limit is to know
+	// These are the fields of core, which every task needs.
+	sched   *scheduler[func()]
+	line    *admit.Line[func()]
+	opts    *Options
+	timings *timing.Pool
+
+	plain   bool            // tasks need no wrapping
+	samples bool            // it may leave short tasks unwrapped; see package timing
+	name    *hook.Name      // whose code its tasks run, if not their own
+	labels  context.Context // the profiler labels of its tasks, if they differ from the workers'
+	taskCtx context.Context // what its tasks run under, if an adaptive limit is to know
 
 	job          *poolJob    // whose tasks it submits, or nil
 	waitingJoins *prim.Int64 // Joins that wait for a slot of this pool; each counts itself
 }
 
-func newPoolState(s *scheduler[func()]) *poolState {
-	if s.opts.timings {
-		s.timings = s.registry.NewRoot(s.opts.name)
+// newPoolState returns the state of c, whose parent is nil if it is a root.
+func newPoolState(c *poolCore[func()], parent *poolState) *poolState {
+	s, opts := c.sched, c.opts
+	ps := &poolState{core: c, sched: s, line: c.Line, opts: opts, timings: c.timings, waitingJoins: new(prim.Int64)}
+	switch {
+	case parent == nil:
+		ps.plain = !opts.wrapsTasks()
+		if opts.timings && !opts.callerLabels && opts.floor == nil {
+			ps.samples, s.sampler = true, ps
+		}
+	case opts.name == parent.opts.name:
+		ps.labels = parent.labels
+	default:
+		ps.labels = nameLabel(opts.name)
+		// A task of the sub may start a worker, which must not keep the label that it inherits.
+		if !s.labeledSubs.Load() {
+			s.labeledSubs.Store(true)
+		}
 	}
-	ps := &poolState{sched: s, line: &s.gate.line, plain: !s.opts.wrapsTasks(), timings: s.timings}
-	ps.init()
-	if s.opts.timings && !s.opts.callerLabels && s.opts.floor == nil && s.backlog.places == 0 {
-		ps.samples, s.sampler = true, ps
+	if !ps.plain && !s.mayBeWrapped.Load() {
+		s.mayBeWrapped.Store(true)
 	}
 	return ps
 }
 
-// newSubState returns the state of a new sub of this pool.
-func (ps *poolState) newSubState(s *subPool) *poolState {
-	if s.opts.timings {
-		s.timings = ps.sched.registry.NewSub(ps.timings, s.opts.name)
+// maxDepth bounds how deeply sub-pools nest, since each task visits every level.
+const maxDepth = 64
+
+var errTooDeep = fmt.Errorf("forage: sub-pools nest at most %d deep", maxDepth)
+
+// Sub returns a pool inside p's limit, whose tasks run on p's workers. At most size
+// of them run at once; zero or less adds no limit of its own. Every call that takes
+// a *Pool works on it, Sub included, to a depth of 64.
+//
+// While p is full, its waiting subs get equal slot time, however long their tasks
+// are, with p's own callers as one more; but see [WithShare] and [WithPriority]. So a
+// quiet tenant is served beside a loud one, and no slot idles while someone may use it.
+//
+// A sub starts with p's options, except its priority, share, backlog and adaptive limit.
+// It has its own line: Nonblocking, MaxBlockingTasks and shedding judge that line alone. [WithBacklog]
+// gives it a queue of accepted tasks too. Options about workers are an error, for it
+// has none.
+//
+// If p sheds, subs that have only just begun to wait are judged as callers are, and
+// under overload go newest first; so a sub for each request keeps p serving too. Other
+// subs of their priority, and work that cannot be shed, then still get every fourth slot
+// that comes free.
+//
+// Releasing a sub leaves p open. A sub is closed while p is, and p's Wait and
+// ReleaseTimeout wait for its tasks. An idle sub needs no Release to be collected.
+// Running, Waiting and Stats count its tasks and those of its subs, but no workers.
+func (ps *poolState) Sub(size int, options ...Option) (*Pool, error) {
+	switch {
+	case ps == nil:
+		return nil, errors.New("forage: Sub called on a Pool that NewPool did not make")
+	case ps.line.IsClosed():
+		return nil, ErrPoolClosed
+	case ps.line.Depth() == maxDepth:
+		return nil, errTooDeep
 	}
-	b := &poolState{sched: ps.sched, sub: s, line: &s.waitLine, timings: s.timings, labels: ps.labels}
-	if s.opts.name != ps.line.opts.name {
-		b.labels = nameLabel(s.opts.name)
-		// A task of s may start a worker, which must not keep the label that it inherits.
-		if !ps.sched.labeledSubs.Load() {
-			ps.sched.labeledSubs.Store(true)
-		}
+	opts, err := resolveSub(ps.opts, size, options)
+	if err != nil {
+		return nil, err
 	}
-	b.init()
-	return b
+	c := &poolCore[func()]{Line: ps.line.NewSub(size, opts.admission()), sched: ps.sched, opts: opts}
+	if opts.timings {
+		c.timings = ps.sched.registry.NewSub(ps.timings, opts.name)
+	}
+	return newPool(newPoolState(c, ps)), nil
 }
 
-// init does what is the same for a root and a sub.
-func (ps *poolState) init() {
-	ps.waitingJoins = new(prim.Int64)
-	// A build that cannot read labels could not give a caller of Do its own back.
-	if opts := ps.line.opts; prim.HaveLabels && opts.name != "" && !opts.callerLabels {
-		ps.doLabels = cmp.Or(ps.labels, ps.sched.labels)
+// withTaskContext returns a handle on p's pool whose tasks tell an adaptive limit if ctx is
+// done when they end.
+func (p *Pool) withTaskContext(ctx context.Context) *Pool {
+	if p.line.Adaptive() == nil || ctx.Done() == nil {
+		return p
 	}
-	if !ps.plain && !ps.sched.mayBeWrapped.Load() {
-		ps.sched.mayBeWrapped.Store(true)
-	}
+	ps := *p.poolState
+	ps.taskCtx = ctx
+	return newPool(&ps)
 }
 
 // nameLabel returns the profiler labels of a pool's goroutines.
@@ -76,167 +122,13 @@ func nameLabel(name string) context.Context {
 	if name == "" {
 		return context.Background()
 	}
-	return pprof.WithLabels(context.Background(), pprof.Labels("forage.pool", name))
+	return pprof.WithLabels(context.Background(), pprof.Labels(prim.PoolLabel, name))
 }
 
-// swapLabels gives the calling goroutine new profiler labels, and returns its old ones.
-func swapLabels(labels context.Context) prim.Labels {
+// addLabel adds the name of the pool, which must have one, to the calling goroutine's
+// profiler labels. It returns the labels from before.
+func (ps *poolState) addLabel() prim.Labels {
 	old := prim.CurrentLabels()
-	pprof.SetGoroutineLabels(labels)
+	old.SetWith(cmp.Or(ps.labels, ps.sched.labels))
 	return old
-}
-
-func (ps *poolState) isClosed() bool { return ps.sched.isClosed() || ps.line.Closed() }
-
-// wrap returns what to queue for task.
-func (ps *poolState) wrap(task func()) func() {
-	if ps.plain {
-		return task
-	}
-	return ps.newWrappedTask(task, prim.CodeOf(task)).asFunc()
-}
-
-// admit is gate.admit for this pool's line.
-func (ps *poolState) admit(n int, r request[func()], mayWait bool) (paid int, w *waiter[func()], err error) {
-	sched, s := ps.sched, ps.sub
-	if s == nil {
-		paid, w, err = sched.gate.admit(n, r, mayWait)
-		if w != nil || err == ErrPoolOverload {
-			ps.noteWait(1)
-		}
-		return paid, w, err
-	}
-	for {
-		stop := s.Reserve()
-		if n == 1 && stop.IsRoot() && sched.takePermit() {
-			s.Occupy()
-			s.countSubmitted()
-			return 1, nil, nil
-		}
-		paid, w, err = sched.gate.admitSub(ps.line, stop, n, r, mayWait)
-		s.checkDrained() // What it had reserved may have kept a Wait waiting.
-		if paid == 0 && (err == nil || err == ErrPoolOverload) {
-			ps.noteWait(1)
-		}
-		if err != errReserved {
-			return paid, w, err
-		}
-		prim.Yield()
-	}
-}
-
-// wrapAndSubmit submits task, wrapped if it needs to be.
-func (ps *poolState) wrapAndSubmit(ctx context.Context, task func(), mayWait bool) error {
-	if !ps.samples {
-		return ps.submit(ctx, ps.wrap(task), mayWait)
-	}
-	if ps.sched.waker.knownShort(ps.sched.procs.here()) && !timing.Sample() && ps.sched.submitFast(task) {
-		return nil
-	}
-	e := ps.newWrappedTask(task, prim.CodeOf(task))
-	e.submission.Sampled = true
-	if ps.sched.submitFast(e.asFunc()) {
-		return nil
-	}
-	e.submission.Sampled = false
-	return ps.sched.submitSlow(ctx, e.asFunc(), mayWait)
-}
-
-// submit submits what wrap has returned.
-func (ps *poolState) submit(ctx context.Context, task func(), mayWait bool) error {
-	if ps.sub == nil && ps.sched.submitFast(task) {
-		return nil
-	}
-	return ps.submitSlow(request[func()]{task: task, ctx: ctx}, mayWait)
-}
-
-// submitSlow submits r's task through admit.
-func (ps *poolState) submitSlow(r request[func()], mayWait bool) error {
-	paid, w, err := ps.admit(1, r, mayWait)
-	if paid > 0 {
-		ps.sched.enqueue(r.task)
-	}
-	if w != nil {
-		return ps.await(r.ctx, w)
-	}
-	return err
-}
-
-// await is gate.await. A caller that has left a sub's line unserved may have been
-// all that kept a Wait on that sub waiting.
-func (ps *poolState) await(ctx context.Context, w *waiter[func()]) error {
-	err := ps.sched.gate.await(ctx, w)
-	if err != nil {
-		ps.sub.checkDrained()
-	}
-	return err
-}
-
-// reserve waits for a slot, which the caller must then use or release.
-func (ps *poolState) reserve(ctx context.Context) error {
-	err := ctxErr(ctx)
-	if err != nil || ps.sub == nil && ps.sched.takePermit() {
-		return err
-	}
-	_, w, err := ps.admit(1, request[func()]{kind: inlineCall, ctx: ctx}, true)
-	if w != nil {
-		return ps.await(ctx, w)
-	}
-	return err
-}
-
-// release frees the slots of a task that no worker ran. freePermit frees the root's.
-func (ps *poolState) release(freePermit func()) {
-	if ps.sub != nil {
-		ps.sub.free()
-	}
-	freePermit()
-	ps.sub.complete()
-}
-
-// hasBacklog reports whether an accepted task may have to wait for others to end.
-func (ps *poolState) hasBacklog() bool { return ps.sched.backlog.places > 0 || ps.line.hasBacklog() }
-
-// submitRevocable is submit for a task that can be taken back from a backlog: the
-// sub's if it has one, and otherwise the root's. revoke reports whether it has done
-// that, so that the task never runs. A failure is counted.
-func (ps *poolState) submitRevocable(ctx context.Context, task func()) (revoke func() bool, err error) {
-	if ps.line.hasBacklog() {
-		entry := new(waiter[func()])
-		err = ctx.Err()
-		if err == nil {
-			err = ps.submitSlow(request[func()]{task: task, ctx: ctx, entry: entry}, true)
-		}
-		return func() bool {
-			defer ps.sub.checkDrained()
-			return ps.sched.gate.withdraw(entry)
-		}, ps.countRefusal(err)
-	}
-	err = ps.reserve(ctx)
-	if err != nil {
-		return nil, ps.countRefusal(err)
-	}
-	ps.sched.procs.count(1)
-	ticket := ps.sched.enqueueRevocable(task)
-	return func() bool { return ps.revoke(ticket) }, nil
-}
-
-// revoke ends a ticket's task unrun and reports true, unless a worker has it.
-func (ps *poolState) revoke(ticket *batch[func()]) bool {
-	revoked := ps.sched.shared.revoke(ticket)
-	if revoked {
-		ps.release(ps.sched.finish)
-	}
-	return revoked
-}
-
-// countRefusal counts a failed submission, and returns the error for its caller.
-func (ps *poolState) countRefusal(err error) error {
-	if err == nil || ps == nil {
-		return err
-	}
-	for s := ps.sub; s != nil; s = s.up {
-		_ = s.counts.countRefusal(err)
-	}
-	return ps.sched.counts.countRefusal(err)
 }

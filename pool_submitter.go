@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/timing"
 )
 
 var errNotMade = errors.New("forage: this pool is a zero value; make one with NewPool or its like")
@@ -28,11 +30,11 @@ func newFuncSubmitter[T any](size int, fn func(T), options []Option) (submitter[
 		return submitter[T]{}, poolMethods{}, err
 	}
 	if opts.wrapsTasks() {
-		s := newScheduler(size, call, opts)
-		return submitter[T]{state: newPoolState(s), fn: &fn}, poolMethods{s}, nil
+		c := newRoot(size, call, opts)
+		return submitter[T]{state: newPoolState(c, nil), fn: &fn}, poolMethods{c}, nil
 	}
-	s := newScheduler(size, fn, opts)
-	return submitter[T]{sched: s}, poolMethods{s}, nil
+	c := newRoot(size, fn, opts)
+	return submitter[T]{sched: c.sched}, poolMethods{c}, nil
 }
 
 // wrap returns what to queue for task.
@@ -57,7 +59,7 @@ func (s *submitter[T]) submitWrapped(ctx context.Context, task T, mayWait bool) 
 
 // submit submits one task.
 func (s *submitter[T]) submit(ctx context.Context, task T, mayWait bool) error {
-	switch err := ctxErr(ctx); {
+	switch err := admit.Err(ctx); {
 	case err != nil:
 		return err
 	case s.sched == nil:
@@ -65,20 +67,20 @@ func (s *submitter[T]) submit(ctx context.Context, task T, mayWait bool) error {
 	case s.sched.submitFast(task):
 		return nil
 	}
-	return s.sched.submitSlow(ctx, task, mayWait)
+	return s.sched.submitSlow(s.sched.line, &admit.Request[T]{Task: task, Ctx: ctx, NoWait: !mayWait})
 }
 
 // submitSlow is Submit or Invoke where submitFast has failed or cannot be used.
 func (s *submitter[T]) submitSlow(task T) error {
 	if s.sched == nil {
-		return s.state.countRefusal(s.submitWrapped(context.Background(), task, true))
+		return s.countRefusal(s.submitWrapped(context.Background(), task, true))
 	}
-	return s.sched.counts.countRefusal(s.sched.submitSlow(context.Background(), task, true))
+	return s.countRefusal(s.sched.submitSlow(s.sched.line, &admit.Request[T]{Task: task}))
 }
 
 func (s *submitter[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
 	if s.sched != nil {
-		return s.sched.submitBatch(ctx, tasks)
+		return s.sched.submitBatch(ctx, s.sched.line, tasks)
 	}
 	if s.state == nil {
 		return 0, errNotMade
@@ -87,19 +89,7 @@ func (s *submitter[T]) submitBatch(ctx context.Context, tasks []T) (accepted int
 	for i, task := range tasks {
 		wrapped[i] = s.wrap(task)
 	}
-	if s.state.sub == nil && s.state.line.adaptive == nil {
-		return s.state.sched.submitBatch(ctx, wrapped)
-	}
-	for i := range wrapped {
-		err = ctxErr(ctx)
-		if err == nil {
-			err = s.state.submit(ctx, take(&wrapped[i]), true)
-		}
-		if err != nil {
-			return i, err
-		}
-	}
-	return len(tasks), nil
+	return s.state.sched.submitBatch(ctx, s.state.line, wrapped)
 }
 
 // countRefusal counts a failed submission, and returns the error for its caller.
@@ -107,15 +97,57 @@ func (s *submitter[T]) countRefusal(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case s.sched == nil:
-		return s.state.countRefusal(err)
+	case s.sched != nil:
+		return s.sched.line.CountRefusal(err)
+	case s.state != nil:
+		return s.state.line.CountRefusal(err)
 	}
-	return s.sched.counts.countRefusal(err)
+	return err
 }
 
-func (s *submitter[T]) inFlight() int64 {
+// load counts the tasks that are accepted and not finished.
+func (s *submitter[T]) load() int64 {
 	if s.sched == nil {
-		return s.state.sched.inFlight()
+		return s.state.line.Unfinished()
 	}
-	return s.sched.inFlight()
+	return s.sched.line.Unfinished()
+}
+
+// wrap returns what to queue for task.
+func (ps *poolState) wrap(task func()) func() {
+	if ps.plain {
+		return task
+	}
+	return ps.newWrappedTask(task, prim.CodeOf(task)).asFunc()
+}
+
+// wrapAndSubmit submits task, wrapped if it needs to be.
+func (ps *poolState) wrapAndSubmit(ctx context.Context, task func(), mayWait bool) error {
+	s := ps.sched
+	if !ps.samples {
+		return ps.submit(ctx, ps.wrap(task), mayWait)
+	}
+	if s.knownShort(s.procs.here()) && !timing.Sample() && s.submitFast(task) {
+		return nil
+	}
+	e := ps.newWrappedTask(task, prim.CodeOf(task))
+	e.submission.Sampled = true
+	if s.submitFast(e.asFunc()) {
+		return nil
+	}
+	e.submission.Sampled = false
+	return s.submitSlow(ps.line, &admit.Request[func()]{Task: e.asFunc(), Ctx: ctx, NoWait: !mayWait})
+}
+
+// submit submits what wrap has returned.
+func (ps *poolState) submit(ctx context.Context, task func(), mayWait bool) error {
+	if ps.submitFast(task) {
+		return nil
+	}
+	return ps.sched.submitSlow(ps.line, &admit.Request[func()]{Task: task, Ctx: ctx, NoWait: !mayWait})
+}
+
+// submitFast is the scheduler's, which knows nothing of the slots of subs.
+func (ps *poolState) submitFast(task func()) bool {
+	return ps.line.IsRoot() && ps.sched.submitFast(task)
 }

@@ -8,137 +8,131 @@ package forage
 //
 //	proc      The pool's state on one P, chiefly a deque. Whichever goroutine is
 //	          pinned to the P owns it, a submitter as much as a worker.
-//	permit    The right to have one task in flight. A push spends one of its
-//	          proc's permits, and a completion gives one to the proc it happens on.
+//	slot      One unit of the limit of a pool or sub-pool.
+//	permit    A slot of the root pool: the right to run one task. A push spends one of
+//	          its proc's permits, and a completion gives one to the proc it happens on.
 //	searcher  A worker that is awake, outside any task, and counted as such. It is
 //	          to a pool what a spinning M is to the runtime. A worker that sleeps only
 //	          until runnable goroutines have run counts as awake; see sched_handoff.go.
-//	tick      A worker's pause between two tasks, about every 20 µs, in which it
-//	          reads the clock and attends to other queues and goroutines.
+//	tick      A worker's look at the clock and at the other queues, between two tasks
+//	          and about every 20 µs.
 //	turn      The time for which a worker keeps a P or a slot before it yields.
+//	pause     A submitter's sleep while workers start the tasks that are queued.
 //
-// The files are grouped by what they decide:
+// The files that begin with pool, multi, future, join, stats and options are the API.
+// From pool.go, a task is
 //
-//	pool*, multi*, future, join*, stats*  the API, sub-pools and Do
-//	admit*                                who may have a task in flight, and who waits
-//	sched*                                which worker runs a task, and when
-//	inject*, deque*                       where the task is meanwhile
+//	admitted  in sched_submit.go if this P has a permit, and otherwise in internal/admit,
+//	          which also holds the blocked callers, the backlogs and the limits of subs;
+//	queued    in sched_submit.go, on this P's deque (deque.go) or a shared queue (inject.go);
+//	announced in sched_wake.go, which has internal/workers wake or start a worker;
+//	stolen    or otherwise found in sched_search.go;
+//	run       in sched_worker.go, which then frees its slot;
+//	counted   by the deque's operations as it comes and goes, and summed in stats.go.
 //
-// To follow one task, read pool.go, sched_submit.go (it is pushed on this P's deque),
-// sched_wake.go (a worker is woken), sched_search.go (the worker finds it) and
-// sched_worker.go (the worker runs it and frees the slot). While the pool has room and
-// its workers have work, that costs two locked instructions, each on a cache line of
-// the P that executes it: one admits and publishes the task, and one frees the previous
-// task's slot and claims this one.
+// While the pool has room and its workers have work, that costs two locked instructions,
+// each on a cache line of the P that executes it: one admits and publishes the task, and
+// one frees the previous task's slot and claims this one.
 //
-// Tests refer to the invariants by name:
+// Tests refer to the invariants by name. These are the scheduler's, and package admit has
+// the others.
 //
-//	Once      A queued task is in one slot, and leaves it only with the goroutine
-//	          whose atomic operation claimed that slot.
-//	Limit     Tasks in flight plus the permits on procs equal permits.lent, which
-//	          is never raised past permits.limit.
-//	Searcher  While a task is queued and may start, there is a searcher, or each
-//	          queued task has a worker that is between tasks. See sched_wake.go.
-//	Wanted    While a submitter is blocked, completions are told to serve it, or
-//	          a submitter that has been woken will. See admit_gate.go.
+//	Once      A queued task is in one cell of one queue, and leaves it only with the
+//	          goroutine whose atomic operation claimed that cell.
+//	Searcher  While a task is queued, there is a searcher, or each queued task has a
+//	          worker that is between tasks. See sched_wake.go.
 //
-// Locks nest in the order memberSet.mu or poolJob.mu, gate.mu, workerSet.mu,
-// procWorkers.mu. No other lock is taken under injectQueue.mu. No user code runs under
-// a lock or while pinned.
+// Locks nest in the order memberSet.mu or poolJob.mu, the gate's, the worker set's, and that
+// of one P's idle workers. No other lock is taken under sharedQueues.mu. No user code runs
+// under a lock or while pinned.
 
 import (
 	"context"
 	_ "sync/atomic" // see package prim
+	"time"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 	"github.com/forage/forage/internal/timing"
+	"github.com/forage/forage/internal/workers"
 )
 
-// A cacheLinePad keeps the fields on either side out of each other's cache lines, also
-// where lines are 128 bytes long or fetched in pairs.
-type cacheLinePad [128]byte
-
-// A scheduler admits, queues and runs tasks of type T. It backs every pool type.
+// A scheduler queues and runs tasks of type T. It backs every pool type.
 type scheduler[T any] struct {
 	// These are read for every task, and seldom or never written.
 	fn           func(T)
 	procs        procs[T]
-	backlog      backlog
-	drain        drainWatch
+	line         *admit.Line[T] // the root pool's
 	opts         *Options
 	settings     hook.Settings
 	clock        prim.Clock
 	mayBeWrapped prim.Bool       // a queued task may be a wrappedTask; never cleared
 	sampler      *poolState      // times the tasks that are not wrapped; set by NewPool, or nil
 	labels       context.Context // the pprof labels of workers
-	timings      *timing.Pool    // set by NewPool; nil unless the root has timings
 	labeledSubs  prim.Bool       // a sub has had a label of its own; set by Sub
 	registry     timing.Registry // lists the running timed tasks of the pool and its subs
 
-	gate       admissionGate[T]
-	_          cacheLinePad
-	workers    workerSet
-	waker      waker[T]
+	gate       admit.Gate[T]
+	_          prim.CacheLinePad
+	workers    workers.Set
+	backoff    pauseBackoff
+	_          prim.CacheLinePad
 	shortTasks reuse.ShortTasks // written by ticks, submitters and searchers; see sched_wake.go
-	_          cacheLinePad
+	_          prim.CacheLinePad
 	shared     sharedQueues[T]
-	counts     sharedCounts
 }
 
 func newScheduler[T any](size int, fn func(T), opts *Options) *scheduler[T] {
 	s := &scheduler[T]{fn: fn, opts: opts, settings: *hook.Of(opts), clock: prim.NewClock(), labels: nameLabel(opts.name)}
 	s.procs.init(&s.settings, &s.clock)
-	s.backlog.init(opts.backlog, &s.shortTasks)
-	s.drain = drainWatch{mu: &s.gate.mu, isDrained: s.isDrained}
-	s.gate.init(s)
-	s.workers.init(s, opts, &s.gate.permits.lent, opts.backlog > 0)
-	s.waker = waker[T]{workers: &s.workers, shortTasks: &s.shortTasks, procs: &s.procs, shared: &s.shared, clock: &s.clock}
 	s.shared.procs = &s.procs
-	s.gate.line.initAdaptive(size, &s.clock, s.applyLimit, s.slotsInUse)
-	s.resize(size)
+	s.workers.Init(s, s.gate.Lent())
+	s.line = s.gate.Init(s, &s.procs, &s.clock, size, opts.admission())
 	// The goroutines of ants keep alive a program that ends in select {}.
 	prim.StayAlive()
 	return s
 }
 
-// resize sets the size and what follows from it. The caller holds gate.mu.
-func (s *scheduler[T]) resize(size int) {
-	if size <= 0 {
-		size = -1
-	}
-	s.gate.permits.resize(s.backlog.resize(s.gate.line.setCeiling(size)))
-	s.workers.resize(size)
-}
-
-// inFlight counts the tasks that are accepted and not finished. On a busy pool it may
-// count too many, but never too few.
-func (s *scheduler[T]) inFlight() int64 { return min(s.procs.unfinished(), s.gate.permits.lent.Load()) }
-
-// perProc implements workerSource.
-func (s *scheduler[T]) perProc() []*procWorkers {
-	prim.Scan()
-	return s.procs.table.Load().workers
-}
-
-// checkDrained wakes the callers of Wait, ReleaseTimeout and Reboot whose conditions
-// are now met.
-func (s *scheduler[T]) checkDrained() { s.drain.check() }
-
-// finish frees a slot, for a caller that will not look for another task.
+// finish frees a permit, for a caller that will not look for another task.
 func (s *scheduler[T]) finish() {
 	p := s.procs.pin()
 	p.finish()
 	p.unpin()
-	s.slotFreed(p)
+	s.gate.PermitFreed(p.rank)
 }
 
-// slotFreed must be called after freeing a slot on p, by anyone but a worker that will
-// look for another task. It passes the slot to a blocked submitter.
-func (s *scheduler[T]) slotFreed(p *proc[T]) {
-	if s.gate.wanted.Load() {
-		s.gate.serveFrom(p)
+// The rest implements admit.Scheduler and workers.Scheduler, with Work and Enqueue.
+
+func (s *scheduler[T]) InFlight() int64 { return min(s.procs.unfinished(), s.gate.Lent().Load()) }
+
+func (s *scheduler[T]) Count(submitted, completed int) { s.procs.count(submitted, completed) }
+func (s *scheduler[T]) EnqueueShared(task T)           { s.enqueueShared(false, task) }
+func (s *scheduler[T]) WakeFor(n int)                  { s.tasksQueued(s.procs.here(), n) }
+func (s *scheduler[T]) AnyQueued() bool                { return s.shared.any() || s.procs.queued(1) > 0 }
+func (s *scheduler[T]) TasksAreShort() bool            { return s.shortTasks.Known(&s.clock) }
+func (s *scheduler[T]) SetSize(size int)               { s.workers.SetSize(size) }
+func (s *scheduler[T]) Retired() bool                  { return s.workers.AllRetired() }
+func (s *scheduler[T]) Exited() bool                   { return !s.workers.Exiting() }
+func (s *scheduler[T]) CheckDrained()                  { s.line.CheckDrained() }
+
+func (s *scheduler[T]) SetClosed(closed bool) {
+	if closed {
+		s.workers.Close()
+	} else {
+		s.workers.Reopen()
 	}
-	s.checkDrained()
+}
+
+func (s *scheduler[T]) Procs() []*workers.Proc {
+	prim.Scan()
+	return s.procs.table.Load().workers
+}
+
+func (s *scheduler[T]) Expiry() time.Duration {
+	if s.opts.DisablePurge {
+		return 0
+	}
+	return s.opts.expiry()
 }

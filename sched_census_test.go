@@ -19,7 +19,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
 )
 
@@ -29,13 +28,9 @@ import (
 //	go test -tags census -run Census -v .
 //
 // Counting makes tasks so slow that the pool would take them for long ones, and wake
-// a worker for each. So it runs in a synctest bubble, where they take no time, and
-// ticks are fixed at the interval that short tasks reach in a normal build. What the
-// pool does by the clock alone, such as yielding, is therefore not counted.
-var (
-	censusInterval = flag.Int("census.interval", maxInterval, "tasks between two ticks; 0 lets the pool adapt")
-	censusScale    = flag.Int("census.scale", 17, "count 2^n tasks for each row, 11 to 24; more reach more Ps")
-)
+// a worker for each. So it runs in a synctest bubble, where they take no time. What
+// the pool does by the clock alone, such as yielding, is therefore not counted.
+var censusScale = flag.Int("census.scale", 17, "count 2^n tasks for each row, 11 to 24; more reach more Ps")
 
 // In steady state, no line gets this many foreign writes a task, and there are
 // fewer scans. One shared write or scan for each task would be far above.
@@ -69,7 +64,7 @@ const (
 )
 
 func (via censusRoute) open(t *testing.T, size int) (pool *Pool, enter func(func()) error) {
-	pool, err := NewPool(size, WithTimings(via == viaTimings), func(o *Options) { hook.Of(o).FixedInterval = *censusInterval })
+	pool, err := NewPool(size, WithTimings(via == viaTimings))
 	require.NoError(t, err)
 	target := pool
 	if via == viaSub || via == viaSubDo {
@@ -165,7 +160,6 @@ type censusRow struct {
 
 func (l censusLoad) count(t *testing.T, procs int) (r censusRow) {
 	require.True(t, 11 <= *censusScale && *censusScale <= 24, "-census.scale must be 11 to 24")
-	require.True(t, 0 <= *censusInterval && *censusInterval <= maxInterval, "-census.interval must be 0 to %d", maxInterval)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
 	synctest.Test(t, func(t *testing.T) { r = l.countInBubble(t, procs, 1<<*censusScale) })
 	return r
@@ -265,21 +259,12 @@ func (l censusLoad) excess(r censusRow) string {
 	return ""
 }
 
-// When the kernel takes the CPU from a thief, other workers search again and again until
-// it is back. That adds to some counts, whereas a cost of each task is in all of them. So
-// a row is counted up to censusTries times.
-const censusTries = 8
-
 func TestCensus(t *testing.T) {
 	table := []string{censusHeading}
 	for _, l := range censusLoads {
 		for _, procs := range []int{2, 8, 64} {
 			t.Run(fmt.Sprintf("%s/%d", l.name, procs), func(t *testing.T) {
 				r := l.count(t, procs)
-				for tries := 1; l.excess(r) != "" && tries < censusTries; tries++ {
-					t.Log("counting again after", l.excess(r))
-					r = l.count(t, procs)
-				}
 				table = append(table, fmt.Sprintf("%-12s %10d %v", l.name, procs, r))
 				t.Log(r.blame())
 				assert.GreaterOrEqual(t, r.each(r.Writes), 2.0, "the census misses writes")

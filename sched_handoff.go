@@ -25,6 +25,7 @@ import (
 
 	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/workers"
 )
 
 // A workerWait is why a worker gives up its P although tasks may be queued.
@@ -40,18 +41,28 @@ const (
 // others go first. The caller has pinned p, and nextOrGiveWay unpins it.
 func (w *worker[T]) nextOrGiveWay(p *proc[T]) (task T, ok bool) {
 	s := w.sched
+	if s.line.Draining() {
+		if task, ok = w.keepSlots(p, s.line); ok {
+			return task, true
+		}
+		p = s.procs.pin()
+	}
+	p.left--
 	p.finish()
 	p.unpin()
 	w.ended, w.at = 0, &p.workers
-	queued := s.gate.wanted.Load() && w.admitWaiters(p)
+	if s.gate.Wanted() {
+		w.admitWaiters(p)
+	}
 	if w.wait = w.chooseWait(p, false); w.wait != forNothing {
 		return task, false
 	}
 	p = s.procs.pin()
 	task, ok = p.pop(false, false)
 	p.unpin()
-	if queued {
-		s.waker.recheckAt(&p.workers) // Another task may have been counting on this worker.
+	if ok {
+		w.at = &p.workers
+		w.found(false)
 	}
 	return task, ok
 }
@@ -65,7 +76,7 @@ func (w *worker[T]) chooseWait(p *proc[T], turnOver bool) workerWait {
 	switch {
 	case w.submitterGoesFirst(p):
 		return forSubmitters
-	case turnOver && p.workers.searchers() > 1, w.searcherGoesFirst(&p.workers):
+	case turnOver && p.workers.Searchers() > 1, w.searcherGoesFirst(&p.workers):
 		return forTask
 	case turnOver && w.woken.Len() > 0:
 		return forSubmitters
@@ -73,30 +84,28 @@ func (w *worker[T]) chooseWait(p *proc[T], turnOver bool) workerWait {
 	return forNothing
 }
 
-// admitWaiters gives the slot that the worker has freed on p to those who wait for
-// it. It reports whether it has queued a task without waking a worker for it, in
-// which case the caller must recheck the queues, unless it goes on to call find.
-func (w *worker[T]) admitWaiters(p *proc[T]) (queued bool) {
+// admitWaiters gives the slot that the worker has freed on p to those who wait for it. It
+// wakes no worker for the first task that is admitted, since this one is about to look.
+// But another task may have been counting on this worker, so it sets mustRecheck.
+func (w *worker[T]) admitWaiters(p *proc[T]) {
 	s := w.sched
-	served := s.gate.grantFrom(p)
-	first := served.oldest
-	// With locked threads, sleeping costs more than it gains.
-	if first != nil && first.kind == submitCall && !s.settings.LockedThreads {
-		served.remove(first)
-		queued = s.pushLocal(first.task) != nil
-		if !queued {
-			s.enqueueShared(first.task)
-		}
-		p.workers.refilling.set(true)
-		if w.woken == nil {
-			w.woken = &handoff.Woken{Parker: prim.NewParker()}
-		}
-		w.woken.Add()
-		first.woken = w.woken
-		first.Unpark()
+	if s.settings.LockedThreads { // With those, sleeping costs more than it gains.
+		s.gate.Serve(p.rank)
+		return
 	}
-	s.gate.dispatch(served)
-	return queued
+	h := s.gate.ServeWorker(p.rank)
+	task, ok := h.Task()
+	w.mustRecheck = ok || h.Ready
+	if !ok {
+		return
+	}
+	if here, _ := s.pushLocal(false, task); here == nil {
+		s.EnqueueShared(task)
+	}
+	if w.woken == nil {
+		w.woken = &handoff.Woken{Parker: prim.NewParker()}
+	}
+	h.Wake(w.woken)
 }
 
 // submitterGoesFirst reports whether a woken submitter is waiting for p's P, and should
@@ -114,13 +123,13 @@ func (w *worker[T]) submitterGoesFirst(p *proc[T]) bool {
 	switch {
 	case w.woken.Len() == 0:
 		return false
-	case s.gate.line.Waiting() > 0:
-		return p.workers.contended.Load()
+	case s.line.Waiting() > 0:
+		return p.workers.Contended.Load()
 	case s.shared.any():
 		return false
 	}
 	here := p.load()
-	return here.len() <= s.procs.len() && s.gate.permits.lent.Load() > int64(here.len())+here.permits()
+	return here.len() <= s.procs.Len() && s.gate.Lent().Load() > int64(here.len())+here.permits()
 }
 
 // searcherGoesFirst reports whether the worker should park, and leave the next task to the
@@ -130,9 +139,9 @@ func (w *worker[T]) submitterGoesFirst(p *proc[T]) bool {
 // still in the run queue, and wakes the caller, who wakes that worker again. The two then
 // keep the P through runnext for a time slice, and other callers wait as long. Once that
 // has been seen, each task that is not known to be short gets its own worker.
-func (w *worker[T]) searcherGoesFirst(at *procWorkers) bool {
-	return w.sched.shortTasks.Unknown() && at.overtaken.Load() && at.hasSearcher() &&
-		!at.contended.Load() && w.woken.Len() == 0
+func (w *worker[T]) searcherGoesFirst(at *workers.Proc) bool {
+	return w.sched.shortTasks.Unknown() && at.Overtaken.Load() && at.HasSearcher() &&
+		!at.Contended.Load() && w.woken.Len() == 0
 }
 
 // A contention remembers whether a P has lately been lost for a time slice while work
@@ -155,15 +164,15 @@ func (c *contention) update(now time.Duration, busy bool) bool {
 }
 
 // workWaits reports whether a long gap after this tick would be lost time and not idle
-// time: several submitters are waiting, or a backlog holds tasks. The caller owns p.
-func (w *worker[T]) workWaits(p *proc[T]) bool {
-	s := w.sched
-	return s.gate.line.Waiting()+w.woken.Len() > 1 || s.backlog.places > 0 && (p.load().len() > 0 || s.shared.any())
+// time: several submitters are waiting, or a backlog holds tasks.
+func (w *worker[T]) workWaits() bool {
+	l := w.sched.line
+	return int64(l.Waiting())+w.woken.Len() > 1 || l.Draining()
 }
 
 // awaitSubmitters sleeps until the submitters that the worker has woken have run.
 func (w *worker[T]) awaitSubmitters() {
-	w.pause()
+	w.endTurn()
 	w.woken.Wait()
 }
 
@@ -173,17 +182,17 @@ func (w *worker[T]) awaitSubmitters() {
 // that they get through the run queue as quickly as a goroutine for each task would.
 // On a contended P turns are long, because each brings the next lost time slice nearer.
 func (w *worker[T]) turnIsOver(now time.Duration) bool {
-	contended := w.at.contended.Load()
+	contended := w.at.Contended.Load()
 	switch {
 	case w.turnEnds != 0:
 	case contended:
 		w.turnEnds = now + contendedTurnLength
-	case w.sched.workers.enforcesSize || w.sched.settings.LockedThreads:
+	case w.sched.line.Draining() || w.sched.settings.LockedThreads:
 		w.turnEnds = now + longTurnLength
 	default:
 		w.turnEnds = now + turnLength
 	}
-	return now >= w.turnEnds || !contended && w.at.searchers() > enoughSearchers
+	return now >= w.turnEnds || !contended && w.at.Searchers() > enoughSearchers
 }
 
 // yieldIfDue lets the rest of the P's run queue go first, unless a caller of this has
@@ -204,18 +213,18 @@ func (s *scheduler[T]) yieldIfDue() {
 
 // yield puts the worker at the back of its P's run queue.
 func (w *worker[T]) yield() {
-	w.pause()
+	w.endTurn()
 	prim.YieldLocal(w.parker())
 	w.at = w.sched.procs.here()
 }
 
-// pause ends the turn of a worker that is about to let others have its P. Until it has
-// the P again it counts as a searcher, or else each pause could start another worker.
-func (w *worker[T]) pause() {
+// endTurn is for a worker that is about to let others have its P. Until it has
+// the P again it counts as a searcher, or else each turn could start another worker.
+func (w *worker[T]) endTurn() {
 	if w.searching == nil {
 		w.searching = w.at
-		w.at.startSearching()
+		w.at.StartSearching()
 	}
-	w.at.lastWake.clear()
+	w.at.LastWake.Clear()
 	w.turnEnds = 0
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/forage/forage/internal/hook"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/workers"
 )
 
 // A proc is a pool's state on one P. Its owner is the goroutine pinned to that
@@ -16,7 +17,7 @@ type proc[T any] struct {
 	rank int // its place in procTable.all
 	_    [64]byte
 
-	workers procWorkers
+	workers workers.Proc
 	_       [64]byte
 
 	ticker        // decides when workers here tick
@@ -39,19 +40,10 @@ type proc[T any] struct {
 }
 
 func (p *proc[T]) unpin() {
-	if raceEnabled {
+	if prim.Race {
 		p.owners.Add(1)
 	}
 	prim.Unpin(p.id)
-}
-
-// stealFrom is deque.steal, counted. Only p's owner may call it.
-func (p *proc[T]) stealFrom(victim *proc[T], limit int) (task T, n int, busy bool) {
-	task, n, busy = p.steal(&victim.deque, min(limit, p.olderHalfRoom()+1))
-	if n > 0 {
-		p.stolen.Add(uint64(n))
-	}
-	return task, n, busy
 }
 
 // procs is the set of a pool's procs, which are made as Ps come to use it.
@@ -64,9 +56,9 @@ type procs[T any] struct {
 // A procTable is a snapshot of a pool's procs. It is never changed, only replaced by a
 // larger one, so the procs of Ps that GOMAXPROCS has removed are still drained.
 type procTable[T any] struct {
-	byID    []*proc[T]     // nil where a P has not used the pool
-	all     []*proc[T]     // without the nils
-	workers []*procWorkers // &p.workers for each p in all
+	byID    []*proc[T]      // nil where a P has not used the pool
+	all     []*proc[T]      // without the nils
+	workers []*workers.Proc // &p.workers for each p in all
 }
 
 func (s *procs[T]) init(settings *hook.Settings, clock *prim.Clock) {
@@ -74,7 +66,8 @@ func (s *procs[T]) init(settings *hook.Settings, clock *prim.Clock) {
 	s.table.Store(new(procTable[T]))
 }
 
-func (s *procs[T]) len() int { return len(s.table.Load().all) }
+// Len returns the number of procs.
+func (s *procs[T]) Len() int { return len(s.table.Load().all) }
 
 // pin makes the caller the owner of its P's proc until unpin. In between it must
 // not block, lock, yield or panic.
@@ -91,7 +84,7 @@ func (s *procs[T]) pin() *proc[T] {
 func (s *procs[T]) own(id int) (p *proc[T]) {
 	if byID := s.table.Load().byID; uint(id) < uint(len(byID)) {
 		p = byID[id]
-		if raceEnabled && p != nil {
+		if prim.Race && p != nil {
 			p.owners.Add(1)
 		}
 	}
@@ -103,8 +96,8 @@ func (s *procs[T]) own(id int) (p *proc[T]) {
 func (s *procs[T]) add(id int) *proc[T] {
 	p := &proc[T]{id: id}
 	p.deque.init(haveAsm && !s.settings.NoAssembly)
-	p.ticker.init(s.settings.FixedInterval)
-	p.workers.lastWake.completed = &p.completed
+	p.ticker.init()
+	p.workers.LastWake.Init(&p.completed)
 	p.sampleStart = s.clock.Now()
 	for {
 		old := s.table.Load()
@@ -123,16 +116,20 @@ func (s *procs[T]) add(id int) *proc[T] {
 }
 
 // here returns the workers of the P that the caller was on a moment ago.
-func (s *procs[T]) here() *procWorkers {
+func (s *procs[T]) here() *workers.Proc {
 	p := s.pin()
 	p.unpin()
 	return &p.workers
 }
 
-// count counts n tasks that are not pushed on a deque.
-func (s *procs[T]) count(n int) {
+// count counts tasks that come or go by way of no deque. The counts may be seen late, but
+// not after the task has been handed on.
+func (s *procs[T]) count(submitted, completed int) {
 	p := s.pin()
-	p.submitted.Add(uint64(n))
+	prim.Bump(&p.submitted, uint64(submitted))
+	if completed > 0 {
+		prim.Bump(&p.completed, uint64(completed))
+	}
 	p.unpin()
 }
 
@@ -167,44 +164,15 @@ func (s *procs[T]) queued(enough int) (n int) {
 }
 
 // needsSearcher reports whether deques hold a task that no searcher is sure to find.
-// A searcher looks in every deque, so only the first that has a task need be checked.
+// A searcher looks in every deque, so only the first that has a task and no thief
+// need be checked.
 func (s *procs[T]) needsSearcher() bool {
 	for _, p := range s.scan() {
-		if p.load().len() > 0 {
-			return p.workers.searchers() == 0
+		if w := p.load(); w.len() > 0 && w.held() == 0 {
+			return !p.workers.HasSearcher()
 		}
 	}
 	return false
-}
-
-// steal takes up to limit tasks from the first other proc that has any, from a
-// random start. The caller owns p.
-func (s *procs[T]) steal(p *proc[T], limit int) (task T, n int, busy bool) {
-	procs := s.scan()
-	start := someIndex(len(procs))
-	for i := range procs {
-		i += start
-		if i >= len(procs) {
-			i -= len(procs)
-		}
-		if victim := procs[i]; victim != p && victim.load().len() > 0 {
-			task, n, lost := p.stealFrom(victim, limit)
-			if n > 0 {
-				return task, n, false
-			}
-			busy = busy || lost
-		}
-	}
-	return task, 0, busy
-}
-
-// someIndex returns where to begin a scan of n procs, so that Ps do not all begin at
-// the same one.
-func someIndex(n int) int {
-	if n <= 2 {
-		return 0
-	}
-	return prim.Rand(n)
 }
 
 // neglected returns another proc whose tasks nobody is running, or nil. Workers
@@ -224,4 +192,45 @@ func (s *procs[T]) neglected(p *proc[T]) *proc[T] {
 		p.watched, p.watchedDone = q, q.completed.Load()
 	}
 	return nil
+}
+
+// The rest implements admit.Procs, with Len.
+
+func (s *procs[T]) Spend() bool {
+	p := s.pin()
+	ok := p.spend()
+	p.unpin()
+	return ok
+}
+
+func (s *procs[T]) Grant(n int64) {
+	p := s.pin()
+	p.grant(n)
+	p.unpin()
+}
+
+func (s *procs[T]) Recall(rank int, want int64) (got int64, next int) {
+	all := s.scan()
+	for range all {
+		if got += all[rank].recall(); got >= want {
+			break
+		}
+		if rank++; rank == len(all) {
+			rank = 0
+		}
+	}
+	return got, rank
+}
+
+func (s *procs[T]) Shut() {
+	for _, p := range s.scan() {
+		p.shut()
+	}
+}
+
+func (s *procs[T]) Sum() (n int64) {
+	for _, p := range s.scan() {
+		n += p.load().permits()
+	}
+	return n
 }

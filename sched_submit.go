@@ -1,165 +1,125 @@
 package forage
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/prim"
 )
 
 // submitFast is the fast path of every submission: spend one of this P's permits and
-// push the task on this P's deque. It reports false if the caller must go to the gate.
+// push the task on this P's deque. It reports false if the caller must call submitSlow.
 func (s *scheduler[T]) submitFast(task T) bool {
-	for !s.gate.wanted.Load() && !s.backlog.inOrder() {
-		id := prim.Pin()
-		p := s.procs.own(id)
-		if p == nil {
-			prim.Unpin(id)
-			break
-		}
-		depth := p.load().len()
-		ok := p.push(task, true)
-		p.unpin()
-		if ok {
-			at := &p.workers
-			s.backlog.bypassed(at, &p.submitted)
-			if !at.hasSearcher() || !s.waker.knownShort(at) {
-				s.waker.tasksQueued(at, 1)
-			} else if depth == backupDepth(len(p.slots)) && at.searchers() == 1 {
-				s.workers.wake(at) // The searcher's thread may have lost its CPU.
-			}
-			return true
-		}
-		if !p.load().admits() || !s.spill() {
-			break
-		}
+	if s.gate.Wanted() {
+		return false
 	}
-	return false
+	id := prim.Pin()
+	p := s.procs.own(id)
+	if p == nil {
+		prim.Unpin(id)
+		return false
+	}
+	ok := p.push(task, true)
+	p.unpin()
+	if at := &p.workers; ok && (!at.HasSearcher() || !s.knownShort(at)) {
+		s.tasksQueued(at, 1)
+	}
+	return ok
 }
 
-// submitSlow submits through the gate, after submitFast has failed.
-func (s *scheduler[T]) submitSlow(ctx context.Context, task T, mayWait bool) error {
-	_, w, err := s.gate.admit(1, request[T]{task: task, ctx: ctx}, mayWait)
-	switch {
-	case err != nil:
-		if mayWait && err == ErrPoolOverload && s.waker.isRetryLoop() {
-			prim.Yield()
-		}
-		return err
-	case w != nil:
-		return s.gate.await(ctx, w)
+// submitSlow submits r's task to the pool or sub-pool whose line is l.
+func (s *scheduler[T]) submitSlow(l *admit.Line[T], r *admit.Request[T]) error {
+	paid, err := s.admit(l, r, 1)
+	if paid > 0 {
+		awaitTaken(r.Ctx, s.enqueue(true, r.Task))
 	}
-	s.enqueue(task)
-	return nil
+	return err
 }
 
-func (s *scheduler[T]) submitBatch(ctx context.Context, tasks []T) (accepted int, err error) {
+// offer is submitSlow for the pool's own use, where a refusal is no loss. It neither waits
+// for room nor pauses in the hope of some.
+func (s *scheduler[T]) offer(l *admit.Line[T], r *admit.Request[T]) error {
+	r.NoWait = true
+	paid, w, err := l.Admit(r, 1)
+	if paid > 0 {
+		awaitTaken(r.Ctx, s.enqueue(true, r.Task))
+	} else if w != nil {
+		err = l.Await(r.Ctx, w) // It has been served already.
+	}
+	return err
+}
+
+// submitBatch submits tasks in order, and says how many were accepted.
+func (s *scheduler[T]) submitBatch(ctx context.Context, l *admit.Line[T], tasks []T) (accepted int, err error) {
 	for accepted < len(tasks) {
-		if err := ctxErr(ctx); err != nil {
+		if err := admit.Err(ctx); err != nil {
 			return accepted, err
 		}
 		rest := tasks[accepted:]
-		n, w, err := s.gate.admit(min(len(rest), runCap), request[T]{task: rest[0], ctx: ctx}, true)
-		if w != nil {
-			n, err = 1, s.gate.await(ctx, w)
-		} else if n > 0 {
-			s.enqueueShared(rest[:n]...)
-		}
+		paid, err := s.admit(l, &admit.Request[T]{Task: rest[0], Ctx: ctx}, min(len(rest), runCap))
 		if err != nil {
 			return accepted, err
 		}
-		accepted += n
+		if paid > 0 {
+			awaitTaken(ctx, s.enqueueShared(true, rest[:paid]...))
+		}
+		accepted += max(paid, 1)
 	}
 	return accepted, nil
 }
 
-// enqueue queues a task that already has a permit.
-func (s *scheduler[T]) enqueue(task T) {
-	if p := s.pushLocal(task); p != nil {
-		s.waker.tasksQueued(&p.workers, 1)
-	} else {
-		s.enqueueShared(task)
+// admit gets slots for up to n tasks of a caller, waiting if need be. If it succeeds and
+// yet pays for none, the gate has taken r's task, or r had none.
+func (s *scheduler[T]) admit(l *admit.Line[T], r *admit.Request[T], n int) (paid int, err error) {
+	paid, w, err := l.Admit(r, n)
+	if err == ErrPoolOverload {
+		paid, w, err = s.admitAfterPause(l, r, n)
 	}
+	if w != nil {
+		err = l.Await(r.Ctx, w)
+	}
+	return paid, err
 }
 
-// pushLocal pushes a task that already has a permit on this P's deque, and returns that
-// proc, or nil if the task must go to the inject queue. It wakes no worker for it.
-func (s *scheduler[T]) pushLocal(task T) *proc[T] {
-	for !s.backlog.inOrder() {
-		p := s.procs.pin()
+// Enqueue is enqueue for the gate.
+func (s *scheduler[T]) Enqueue(task T) { s.enqueue(false, task) }
+
+// enqueue queues a task that already has a permit. If the caller may pause and is far ahead
+// of the workers, the result is what it must pass to awaitTaken.
+func (s *scheduler[T]) enqueue(mayPause bool, task T) (taken *prim.Parker) {
+	p, taken := s.pushLocal(mayPause, task)
+	if p == nil {
+		return cmp.Or(s.enqueueShared(mayPause, task), taken)
+	}
+	s.tasksQueued(&p.workers, 1)
+	return taken
+}
+
+// pushLocal is enqueue on this P's deque, half of which it moves out if it is full. It
+// returns that proc, or nil if the task must go to the inject queue. It wakes no worker for
+// the task.
+func (s *scheduler[T]) pushLocal(mayPause bool, task T) (p *proc[T], taken *prim.Parker) {
+	for {
+		p = s.procs.pin()
 		ok := p.push(task, false)
 		p.unpin()
 		if ok {
-			return p
+			return p, taken
 		}
-		if !s.spill() {
-			break
+		ok, spilt := s.shared.spill(mayPause)
+		if !ok {
+			return nil, taken
 		}
+		taken = cmp.Or(spilt, taken)
+		s.tasksMoved() // The last searcher may have looked while they were in no queue.
 	}
-	return nil
 }
 
 // enqueueShared is like enqueue, but goes straight to the inject queue.
-func (s *scheduler[T]) enqueueShared(tasks ...T) {
-	s.procs.count(len(tasks))
-	s.shared.add(tasks...)
-	s.waker.tasksQueued(s.procs.here(), len(tasks))
-}
-
-// spill makes room in this P's deque if it is full, and reports whether it did.
-func (s *scheduler[T]) spill() bool {
-	spilt := s.shared.spill()
-	if spilt {
-		s.waker.tasksMoved() // The last searcher may have looked while they were in no queue.
-	}
-	return spilt
-}
-
-// takePermit takes one of this P's permits, if it can without going to the gate.
-func (s *scheduler[T]) takePermit() bool {
-	if s.gate.wanted.Load() {
-		return false
-	}
-	p := s.procs.pin()
-	ok := p.spend()
-	p.unpin()
-	return ok
-}
-
-// beginInline is takePermit for a task that the caller runs, which it also counts.
-func (s *scheduler[T]) beginInline() bool {
-	if s.gate.wanted.Load() {
-		return false
-	}
-	p := s.procs.pin()
-	ok := p.spend()
-	if ok {
-		prim.Bump(&p.submitted, 1) // It may be seen late, but not after its completion.
-	}
-	p.unpin()
-	return ok
-}
-
-// enqueueRevocable queues a task that has a permit and has been counted, and returns a
-// ticket with which the caller can take it back.
-func (s *scheduler[T]) enqueueRevocable(task T) *batch[T] {
-	ticket := &batch[T]{tasks: []T{task}, revocable: true}
-	s.shared.addRevocable(ticket)
-	s.waker.tasksQueued(s.procs.here(), 1)
-	return ticket
-}
-
-// ants accepts a nil context, so its users may pass one anywhere.
-
-func ctxErr(ctx context.Context) error {
-	if ctx == nil {
-		return nil
-	}
-	return ctx.Err()
-}
-
-func ctxDone(ctx context.Context) <-chan struct{} {
-	if ctx == nil {
-		return nil
-	}
-	return ctx.Done()
+func (s *scheduler[T]) enqueueShared(mayPause bool, tasks ...T) (taken *prim.Parker) {
+	s.procs.count(len(tasks), 0)
+	taken = s.shared.add(mayPause, tasks)
+	s.tasksQueued(s.procs.here(), len(tasks))
+	return taken
 }

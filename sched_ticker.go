@@ -14,7 +14,6 @@ import (
 type ticker struct {
 	left     int        // tasks left in this interval
 	interval prim.Int64 // tasks in an interval
-	fixed    bool       // interval does not adapt
 	ranDry   bool       // the P ran dry, so this interval includes idle time
 	ticks    uint
 	visitDue bool          // the next worker to search here is to visit the other queues first
@@ -57,12 +56,10 @@ func (p *ticker) classify(now time.Duration) taskLength {
 	return unknownLength
 }
 
-func (p *ticker) init(fixed int) {
-	p.left, p.fixed, p.ranDry = firstInterval, fixed > 0, true
-	if p.fixed {
-		p.left = fixed
-	} else if prim.Exploring {
-		p.left, p.fixed = 2, true // so that a few tasks meet both a tick and the fast path
+func (p *ticker) init() {
+	p.left, p.ranDry = firstInterval, true
+	if prim.Exploring {
+		p.left = 2 // so that a few tasks meet both a tick and the fast path
 	}
 	p.interval.Store(int64(p.left))
 	p.mean = float64(tickPeriod) / firstInterval
@@ -71,7 +68,7 @@ func (p *ticker) init(fixed int) {
 // endInterval begins the next interval at now.
 func (p *ticker) endInterval(now time.Duration) {
 	n := p.interval.Load()
-	if !p.ranDry && !p.fixed {
+	if !p.ranDry && !prim.Exploring {
 		p.mean = blend(p.mean, max(now-p.began, 0), n)
 		if next := intervalFor(p.mean); next != n {
 			n = next

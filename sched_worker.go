@@ -6,17 +6,23 @@ import (
 	"time"
 
 	"github.com/forage/forage/internal/adaptive"
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/handoff"
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/timing"
+	"github.com/forage/forage/internal/workers"
 )
 
 // A worker is the private state of a goroutine that runs tasks.
 type worker[T any] struct {
 	sched     *scheduler[T]
-	idle      *idleWorker  // made when it first parks
-	searching *procWorkers // where it is counted as a searcher, or nil
-	at        *procWorkers // the P from which it last looked for a task
+	idle      *workers.Idle // made when it first parks
+	searching *workers.Proc // where it is counted as a searcher, or nil
+	at        *workers.Proc // the P from which it last looked for a task
+
+	// mustRecheck says that it may have left a task without a searcher, by admitting one or
+	// by standing in the way of other thieves. It must see to that before its next task.
+	mustRecheck bool
 
 	turnEnds time.Duration  // when it must let others have the P; 0 until its first tick
 	woken    *handoff.Woken // made when it first admits a submitter
@@ -28,9 +34,9 @@ type worker[T any] struct {
 	ended    time.Duration // when the last task ended, if that can serve as the next one's start; else 0
 }
 
-// work is the body of a worker's goroutine, which starts as a searcher counted in at.
-func (s *scheduler[T]) work(at *procWorkers) {
-	defer s.workers.exited()
+// Work is the body of a worker's goroutine, which starts as a searcher counted in at.
+func (s *scheduler[T]) Work(at *workers.Proc) {
+	defer s.workers.Exited()
 	if enter := s.settings.Enter; enter != nil {
 		defer enter()()
 	}
@@ -44,17 +50,11 @@ func (s *scheduler[T]) work(at *procWorkers) {
 		}
 	}()
 	for task, ok := w.find(); ok; {
-		if s.workers.oversized.Load() && w.retireIfOversized(task) {
-			break
-		}
 		if !s.mayBeWrapped.Load() {
 			s.fn(task)
 			task, ok = w.next()
 		} else {
-			task, ok, retired = w.runAndNext(task)
-			if retired {
-				return
-			}
+			task, ok = w.runAndNext(task)
 		}
 		if !ok {
 			task, ok = w.find()
@@ -73,18 +73,18 @@ func (w *worker[T]) next() (task T, ok bool) {
 	if p == nil {
 		p = s.procs.add(id)
 	}
-	p.left--
-	if p.left <= 0 {
+	if p.left <= 1 {
 		return w.tick(p)
 	}
-	if w.woken.Len() > 0 || s.gate.wanted.Load() || w.searcherGoesFirst(&p.workers) {
+	if w.woken.Len() > 0 || s.gate.Wanted() || w.searcherGoesFirst(&p.workers) {
 		return w.nextOrGiveWay(p)
 	}
+	p.left--
 	task, ok = p.pop(true, false)
 	p.unpin()
-	if s.gate.wanted.Load() { // A submitter has blocked since the check above.
+	if s.gate.Wanted() { // A submitter has blocked since the check above.
 		w.ended = 0
-		s.gate.serveFrom(p)
+		s.gate.Serve(p.rank)
 	}
 	return task, ok
 }
@@ -99,7 +99,7 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	now := s.clock.Now()
 	length := p.classify(now)
 	p.endInterval(now)
-	p.workers.contended.set(p.contention.update(now, w.workWaits(p)))
+	p.workers.Contended.Set(p.contention.update(now, w.workWaits()))
 	p.unpin()
 
 	switch length {
@@ -108,62 +108,57 @@ func (w *worker[T]) tick(p *proc[T]) (task T, ok bool) {
 	case longLength:
 		s.shortTasks.Clear()
 	}
-	queued := (s.gate.wanted.Load() || s.gate.starving(now)) && w.admitWaiters(p)
+	if s.gate.Wanted() || s.gate.Starving(now) {
+		w.admitWaiters(p)
+	}
 	over := w.turnIsOver(now)
 	if w.wait = w.chooseWait(p, over); w.wait != forNothing {
 		return task, false
 	}
-	if over && s.waker.anyQueued() {
+	if over && s.queued(1) > 0 {
 		w.yield()
 	}
-	task, n, _ := w.search()
+	task, n := w.search()
 	if n > 0 {
 		w.found(n > 1)
-	}
-	if queued {
-		s.waker.recheckAt(w.at)
 	}
 	return task, n > 0
 }
 
-// retireIfOversized retires the worker and puts task back, if the pool has too many
-// workers to keep the limit. With a backlog, their number is what enforces the limit.
-func (w *worker[T]) retireIfOversized(task T) bool {
-	s := w.sched
-	retired := s.workers.retire(false)
-	if retired {
-		s.shared.add(task)
-		s.waker.tasksMoved()
+// keepSlots returns the next task of l's backlog, if that can simply have the slots of the
+// one that has just returned. The caller has pinned p, and keepSlots unpins it.
+func (w *worker[T]) keepSlots(p *proc[T], l *admit.Line[T]) (task T, ok bool) {
+	ok = p.left > 1 && p.load().len() == 0
+	if ok {
+		p.left--
 	}
-	return retired
+	p.unpin()
+	if !ok {
+		return task, false
+	}
+	w.ended = 0
+	return l.KeepSlots()
 }
 
 // exitAbnormally cleans up after a task that panicked with value, or called Goexit if
 // that is nil. It runs above the task's frames, and then the goroutine ends.
 func (w *worker[T]) exitAbnormally(value any) {
-	sched, opts := w.sched, w.sched.opts
-	var s *subPool
+	s, l, opts := w.sched, w.sched.line, w.sched.opts
+	var job *poolJob
 	if e := w.wrapped; e != nil {
-		s, opts = e.pool.sub, e.pool.line.opts
-		s.addExecuting(-1)
+		l, opts, job = lineOf[T](e), e.pool.opts, e.pool.job
 		w.adaptive.End(e.pool.taskCtx)
 	}
 	w.timer.Stop()
 	if value != nil {
-		sched.counts.panicked.Add(1)
-		s.countPanic()
+		l.CountPanic()
 	}
-	sched.workers.retire(true)
-	if s != nil {
-		s.free()
-		defer s.complete()
-	}
-	sched.finish()
-	if e := w.wrapped; e != nil {
-		e.pool.job.slotFreed()
-	}
-	s.checkDrained() // Reboot does not wait for the handler.
-	sched.waker.recheck()
+	s.workers.Retire()
+	l.Vacate()
+	defer l.Exit()
+	s.finish()
+	job.slotFreed()
+	l.CheckDrained()
 
 	switch {
 	case value == nil:

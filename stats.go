@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/forage/forage/internal/prim"
 )
 
 // Stats describes a pool. It is exact if the pool is at rest. Otherwise the fields
@@ -56,78 +54,49 @@ type ProcStats struct {
 	Interval   int    // tasks between two visits to the inject queue now
 }
 
-// sharedCounts are the counters that no P keeps. Anyone adds to them.
-type sharedCounts struct {
-	full, shed, closed, cancelled, panicked prim.Uint64
-}
-
-// countRefusal counts a submission if it failed, and returns the error for its caller.
-func (n *sharedCounts) countRefusal(err error) error {
-	switch err {
-	case nil:
-	case ErrPoolOverload:
-		n.full.Add(1)
-	case errShed:
-		n.shed.Add(1)
-		return ErrPoolOverload
-	case ErrPoolClosed:
-		n.closed.Add(1)
-	default:
-		n.cancelled.Add(1)
-	}
-	return err
-}
-
-// statsOf returns what a pool and a sub-pool know alike.
-func statsOf(life anyPool, opts *Options, n *sharedCounts) Stats {
+func (c *poolCore[T]) stats() Stats {
+	failures := c.Failures()
 	s := Stats{
-		Name:              opts.name,
-		Waiting:           life.waiting(),
-		Panicked:          n.panicked.Load(),
-		RejectedFull:      n.full.Load(),
-		RejectedShed:      n.shed.Load(),
-		RejectedClosed:    n.closed.Load(),
-		RejectedCancelled: n.cancelled.Load(),
+		Name:              c.opts.name,
+		Limit:             c.Limit(),
+		Waiting:           c.Waiting(),
+		Panicked:          failures.Panicked,
+		Rejected:          failures.Full + failures.Shed + failures.Closed + failures.Cancelled,
+		RejectedFull:      failures.Full,
+		RejectedShed:      failures.Shed,
+		RejectedClosed:    failures.Closed,
+		RejectedCancelled: failures.Cancelled,
 	}
-	s.Rejected = s.RejectedFull + s.RejectedShed + s.RejectedClosed + s.RejectedCancelled
-	for task := range life.timed().Running() {
+	for task := range c.timings.Running() {
 		s.Oldest = max(s.Oldest, task.Age)
 	}
-	for d := range life.timed().Durations() {
+	for d := range c.timings.Durations() {
 		s.WaitTime.addRecorded(&d.Wait)
 		s.RunTime.addRecorded(&d.Run)
 	}
+	if c.IsRoot() {
+		c.sched.describe(&s)
+	}
+	queued, withdrawn := c.Backlogged(func() {
+		if !c.IsRoot() {
+			s.Busy = c.running()
+			s.Submitted, s.Completed = c.Tasks()
+			return
+		}
+		for _, p := range c.sched.procs.scan() { // after describe, so that it is never below Completed
+			s.Submitted += p.submitted.Load()
+		}
+	})
+	s.Queued += queued
+	s.Submitted += uint64(queued) + withdrawn
+	s.Completed += withdrawn
 	return s
 }
 
-func (s *subPool) stats() Stats {
-	t := statsOf(s, s.opts, &s.counts)
-	t.Limit = s.limitNow(s.size())
-	backlog, unlock := s.sched.gate.lockBacklogs(&s.waitLine)
-	t.Busy, t.Completed, t.Submitted = s.running(), s.completed.Load(), s.submitted.Load()
-	unlock()
-	if s.sched.backlog.places > 0 {
-		held := t.Busy
-		t.Busy = min(int(s.executing.Load()), held)
-		t.Queued = held - t.Busy
-	}
-	backlog.addTo(&t)
-	return t
-}
-
-// addExecuting counts a task of s, which may be nil, as starting (1) or ending (-1).
-// Without a backlog every task that holds a slot may start, so none needs counting.
-func (s *subPool) addExecuting(n int64) {
-	for ; s != nil && s.sched.backlog.places > 0; s = s.up {
-		s.executing.Add(n)
-	}
-}
-
-func (sched *scheduler[T]) stats() Stats {
-	s := statsOf(sched, sched.opts, &sched.counts)
-	s.Limit = sched.gate.line.limitNow(sched.size())
-	_, s.Idle = sched.workers.count()
-	s.Queued = sched.shared.len()
+// describe fills in what s says of the workers, the queues and the Ps.
+func (sched *scheduler[T]) describe(s *Stats) {
+	_, s.Idle = sched.workers.Count()
+	s.Queued = sched.shared.len() + sched.gate.Ready()
 	for _, p := range sched.procs.table.Load().byID {
 		if p == nil {
 			continue
@@ -145,15 +114,8 @@ func (sched *scheduler[T]) stats() Stats {
 		s.Queued += ps.Depth
 		s.Procs = append(s.Procs, ps)
 	}
-	backlog, unlock := sched.gate.lockBacklogs(&sched.gate.line)
-	for _, p := range sched.procs.scan() { // last, so that it is never below Completed
-		s.Submitted += p.submitted.Load()
-	}
-	unlock()
-	// Callers of Do are in no queue and, without a backlog, are no workers.
-	s.Busy = max(int(sched.workers.active())-s.Idle, int(sched.slotsOf(sched.inFlight()-int64(s.Queued))), 0)
-	backlog.addTo(&s)
-	return s
+	// Callers of Do are in no queue, and are no workers.
+	s.Busy = max(int(sched.workers.Live())-s.Idle, int(sched.line.InUse())-s.Queued, 0)
 }
 
 // add makes s the sum of s and t. A P's Interval is the shortest of the two.

@@ -2,6 +2,7 @@ package forage
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,7 +19,8 @@ func TimingClock() string { return cycles.Name() }
 
 // A RunningTask describes a task that has started and not ended. For a method value,
 // such as s.serve, Go records no position: Func names the method, and File and Line
-// are zero. So they are for a gRPC call, which foragegrpc reports under its full method name.
+// are zero. So they are for an HTTP request or a gRPC call, which is reported by its
+// method and path or by its full method name.
 type RunningTask struct {
 	Func string        // the function's name, such as "main.serve.func1"
 	File string        // the file in which that function is
@@ -28,6 +30,10 @@ type RunningTask struct {
 	// Pool is the name of the pool or sub-pool that the task was given to; see
 	// [WithName]. A sub-pool without a name of its own has its parent's.
 	Pool string
+
+	// Stack is empty except for slots held by [Pool.Acquire]. It then has up to 32 frames of
+	// the call, the innermost first, each as a function's name and an indented position.
+	Stack string
 }
 
 // Longest returns the n tasks that have been running longest, the oldest first, or
@@ -59,8 +65,10 @@ func describeTask(t timing.Task) RunningTask {
 			task.File, task.Line = file, line
 		}
 	}
+	for frames, more := runtime.CallersFrames(t.Stack), len(t.Stack) > 0; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		task.Stack += fmt.Sprintf("%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
+	}
 	return task
 }
-
-func (s *scheduler[T]) timed() *timing.Pool { return s.timings }
-func (s *subPool) timed() *timing.Pool      { return s.timings }

@@ -1,6 +1,10 @@
 package forage
 
-import "time"
+import (
+	"time"
+
+	"github.com/forage/forage/internal/prim"
+)
 
 // These are the scheduler's constants. Each comment names, in parentheses, the
 // benchmark row that shows the effect.
@@ -20,13 +24,13 @@ const (
 	tickCap  = 32
 	stealCap = 128
 
-	// A worker keeps its P for turnLength (the floods rows). One that no other worker
-	// can replace keeps it for longer, since the runtime lets a busy neighbour in
+	// A worker keeps its P for turnLength (the floods rows). One that drains a backlog or
+	// is a thread keeps it for longer, since the runtime lets a busy neighbour in
 	// after every 61 turns (backlogs in bench/search).
 	turnLength     = 20 * time.Microsecond
 	longTurnLength = 200 * time.Microsecond
 
-	// A P with tasks queued needs enoughSearchers: a successor and a backup (tiny-1).
+	// A P with tasks queued needs enoughSearchers: a successor, and one to spare (tiny-1).
 	enoughSearchers = 2
 
 	// A P that has gone lostSlice without a tick counts as contended for
@@ -39,43 +43,29 @@ const (
 	// several blocked submitters still do; see submitterGoesFirst.
 	contendedTurnLength = time.Millisecond
 
-	// A worker that finds a thief in its way looks thiefTries times before it yields
-	// (tiny-1, where steals are most frequent).
-	thiefTries = 32
-
-	// Later callers may overtake a blocked submitter for this long (crowd).
-	// In a pool that holds fewer than minOvertakeLimit tasks they would gain too little,
-	// and may not (request-narrow).
-	starvationThreshold = time.Millisecond
-	minOvertakeLimit    = 16
+	// A worker that finds a thief in its way tries again thiefTries times, which takes about
+	// a microsecond (tiny-1, where steals are most frequent).
+	thiefTries = 256
 
 	// A P times at least this many tasks before it calls them short or long
 	// (the ordinary suite).
 	minSampleTasks = 16
 
-	// At most maxPendingWakes workers are woken on one P and have yet to run (sleep-10ms at
-	// GOMAXPROCS=1). The bound is lower on a P where a blocked submitter has been admitted, so
-	// that several full pools fit in its run queue, which overflows into the global one
-	// (flood-pools).
-	maxPendingWakes         = 1024
-	maxPendingWakesWhenFull = 48
-
-	// A caller that is refused retryRun times, retryGap apart or less, yields (burst).
-	retryRun = 16
-	retryGap = time.Microsecond
-
-	// With a backlog, one submission in recheckEvery on each P asks whether tasks are
-	// still known to be short. That bounds how many long ones can bypass the queue
-	// once the knowledge has expired.
-	// It is set by the promise on a backlog's order, and not by a benchmark.
-	recheckEvery = 16
-
-	// A proc is granted at most grantCap permits at a time (tree).
-	grantCap = 4096
+	// A caller that has been refused pauses up to maxPauses times before it gives up, and
+	// no more once it has lost slowPause. After a pause that did not pay, callers do without
+	// the next ones, backoffFactor times as many for each such pause in a row and at most
+	// maxBackoff (the refusals suite).
+	maxPauses     = 16
+	slowPause     = 200 * time.Microsecond
+	backoffFactor = 8
+	maxBackoff    = 1024
 
 	// SubmitBatch admits at most runCap tasks at a time, which bounds how long
 	// it holds the inject queue's lock (BenchmarkSpawnManyRemoteIdle).
 	runCap = 4096
+
+	// A worker of a job keeps a slot that others want for slotTurn (narrow-100, of keyed).
+	slotTurn = 50 * time.Microsecond
 
 	// Join pushes no request for help while helpCap tasks are queued nearby
 	// (BenchmarkFeature).
@@ -89,11 +79,11 @@ func batchSize(queued, workers, room, limit int) int {
 	return min(queued/max(workers, 1)+1, queued, room+1, limit)
 }
 
-// backupDepth is the depth of its deque at which a submitter wakes a second
-// searcher: 32 of 256 (the latency suite).
-func backupDepth(ring int) int { return max(ring/8, 3) }
-
-// grantSize is how many permits a proc is given at a time.
-func grantSize(limit int64, procs int) int64 {
-	return min(limit/int64(max(procs, 1)), grantCap)
+// maxQueued is how many tasks the shared queues may hold before submitters pause: 256 for
+// each P (the outrun suite).
+func maxQueued(procs int) int {
+	if prim.Exploring {
+		return 1
+	}
+	return 256 * procs
 }

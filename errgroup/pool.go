@@ -92,7 +92,7 @@ func (g *Group) poolTask(t task) func() {
 			debug.SetPanicOnFault(panicOnFault)
 			g.finish()
 		}()
-		t.labels.Set()
+		t.labels.SetInPool()
 		err := t.f()
 		if err != nil {
 			g.fail(err)

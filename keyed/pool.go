@@ -53,7 +53,7 @@ func (e *entry[K]) prepare(p *pool, task func(), retry func() time.Duration) fun
 	}
 	return func() {
 		if p.labels {
-			labels.Set()
+			labels.SetInPool()
 		}
 		if retry == nil {
 			announce(e.name, task)

@@ -229,6 +229,7 @@ func TestAFinishedStreamLeavesNothingInABacklog(t *testing.T) {
 	bothForms(t, func(t *testing.T, run form) {
 		p := newPool(t, 1, forage.WithBacklog(2))
 		occupy(t, p)
+		synctest.Wait()
 		sub, err := p.Sub(0)
 		require.NoError(t, err)
 		for _, on := range []*forage.Pool{p, sub, p, sub} {

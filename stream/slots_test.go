@@ -106,7 +106,7 @@ func TestReadAheadFollowsASlowConsumer(t *testing.T) {
 
 // The stream has two workers and asks for a third. Both lose their slots to callers of a
 // higher priority, so the request for a replacement waits behind that for the third.
-func TestReleaseFailsAStreamWhoseRequeueItDrops(t *testing.T) {
+func TestAStreamInLineAtReleaseGoesOnAfterReboot(t *testing.T) {
 	for _, isStrict := range []bool{false, true} {
 		t.Run(fmt.Sprint("strict ", isStrict), func(t *testing.T) {
 			bothForms(t, func(t *testing.T, run form) {
@@ -115,15 +115,22 @@ func TestReleaseFailsAStreamWhoseRequeueItDrops(t *testing.T) {
 				require.NoError(t, err)
 				occupy(t, root)
 				for range 2 {
-					time.AfterFunc(time.Second/2, func() { occupy(t, root) })
+					time.AfterFunc(time.Second/2, func() { assert.NoError(t, root.Submit(func() { time.Sleep(time.Second) })) })
 				}
 				time.AfterFunc(time.Second+time.Microsecond, func() {
 					sub.Release()
 					sub.Reboot()
 				})
 				var calls gauge
-				assert.Equal(t, forage.ErrPoolClosed, run(t.Context(), sub, upTo(10), calls.watch(sleeping(time.Second))))
-				assert.Equal(t, 2, calls.read().total)
+				err = run(t.Context(), sub, upTo(10), calls.watch(sleeping(time.Second)))
+				if isStrict { // With no slot left it waits as a Submit, which Release refuses.
+					assert.Equal(t, forage.ErrPoolClosed, err)
+					assert.Equal(t, 2, calls.read().total)
+					return
+				}
+				assert.NoError(t, err)
+				assert.Equal(t, 10, calls.read().total)
+				assert.Greater(t, sub.Stats().Completed, uint64(2), "no worker came after Reboot")
 			})
 		})
 	}

@@ -129,7 +129,6 @@ func newStream[T, R any](ctx context.Context, p *forage.Pool, f func(context.Con
 	s.resumeAt.Store(never)
 	s.needsReview.Store(true)
 	s.job = hook.PoolOf(p).NewJob(s.arrive)
-	s.job.OnDrop(s.noteDrop)
 	if s.strict {
 		s.job.OnIdle(s.noteIdle)
 	}

@@ -80,7 +80,7 @@ func TestAStrictStreamFailsAsSubmitWould(t *testing.T) {
 	})
 }
 
-// The stream's second request is dropped while it has no item for it.
+// The stream's second request is suspended while it has no item for it.
 func TestAStrictStreamLearnsOfAnEarlierRelease(t *testing.T) {
 	bothForms(t, func(t *testing.T, run form) {
 		p, in := newPool(t, 2, strict), make(chan int, 2)

@@ -22,7 +22,6 @@ type workerSet struct {
 	stalled  bool // a turn has ended with items and no worker, and none has come since
 	starved  bool // the fallback worker may run, until a worker of the pool comes
 	fallback bool // it is running
-	dropped  bool // Release has dropped a request, so no worker may come
 
 	timer   *time.Timer // ends the turn
 	ticking bool        // timer is set, and counts as a helper
@@ -53,7 +52,7 @@ func (s *stream[T, R]) review() {
 	// The feeder must see needsReview before the items are counted. If the requests
 	// then fill the stream, its next item clears the flag.
 	wanted := s.wanted()
-	needed := wanted > 0 || s.idle() && (s.strict || s.starved || s.dropped || !s.ticking)
+	needed := wanted > 0 || s.idle() && (s.strict || s.starved || !s.ticking)
 	if needed != s.needsReview.Load() {
 		s.needsReview.Swap(needed)
 	}
@@ -75,26 +74,14 @@ func (s *stream[T, R]) review() {
 // awaitWorker sees to it that a stream with items and no worker does not wait for ever.
 // The caller holds mu.
 func (s *stream[T, R]) awaitWorker() {
-	switch {
-	case s.dropped:
-		s.failNext(forage.ErrPoolClosed)
-	case s.strict:
+	if s.strict {
 		s.block()
-	default:
-		s.setTimer()
-		if s.starved {
-			s.startFallback()
-		}
+		return
 	}
-}
-
-// noteDrop is called when Release has dropped a request. Those behind it are lost
-// too, and Reboot does not bring them back.
-func (s *stream[T, R]) noteDrop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.dropped = true
-	s.review()
+	s.setTimer()
+	if s.starved {
+		s.startFallback()
+	}
 }
 
 // wanted returns how many more workers may be requested. The caller holds mu.
@@ -207,8 +194,7 @@ func (s *stream[T, R]) leave() {
 }
 
 // mayGoOn reports whether another worker may follow one that is leaving. If the pool
-// is closed it fails the next item, since a request that Release has dropped would not
-// come back with Reboot. The caller holds mu.
+// is closed it fails the next item. The caller holds mu.
 func (s *stream[T, R]) mayGoOn() bool {
 	if s.ctx.Err() != nil {
 		return false

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -31,4 +32,27 @@ func TestTryAcquireThatABacklogRefusesIsNoTask(t *testing.T) {
 			assert.Equal(t, []uint64{1, 1, 2}, []uint64{s.Submitted, s.Completed, s.RejectedFull})
 		}
 	})
+}
+
+//go:noinline
+func leakThroughAHelper(t *testing.T, p *forage.Pool) { t.Cleanup(acquireInAHelper(t, p)) }
+
+//go:noinline
+func acquireInAHelper(t *testing.T, p *forage.Pool) (release func()) {
+	release, err := p.Acquire(t.Context(), 1)
+	require.NoError(t, err)
+	return release
+}
+
+func TestLongestHasTheStackOfAnAcquire(t *testing.T) {
+	p, _ := openPool(t, 2, withTimings)
+	leakThroughAHelper(t, p)
+	require.NoError(t, p.Do(t.Context(), func() {
+		var stacks string
+		for _, task := range p.Longest(2) {
+			stacks += task.Stack
+		}
+		require.Regexp(t, `^\S+acquireInAHelper\n\t.*acquire_stats_test.go:\d+\n\S+leakThroughAHelper\n`, stacks)
+		require.Equal(t, 1, strings.Count(stacks, "TestLongestHasTheStack"), "Do has no stack")
+	}))
 }

@@ -169,22 +169,12 @@ func TestBacklogOfLongTasksIsAQueue(t *testing.T) {
 					require.NoError(t, p.Submit(nothing))
 				}
 				drain(t, p)
-				time.Sleep(time.Millisecond)
 				var started journal[int]
 				for i := range tasks {
 					require.NoError(t, p.Submit(func() { started.add(i); time.Sleep(2 * time.Millisecond) }))
 				}
 				drain(t, p)
-				order := started.list()
-				for at, task := range order {
-					later := 0
-					for _, earlier := range order[:at] {
-						if earlier > task {
-							later++
-						}
-					}
-					require.LessOrEqual(t, later, size+32, "tasks that overtook number %d", task)
-				}
+				require.LessOrEqual(t, mostOvertaken(started.list()), size+32)
 			})
 		})
 	}

@@ -152,11 +152,18 @@ func TestJoinUsesASlotThatComesFreeLater(t *testing.T) {
 
 func TestFewJoinsWaitOnAFullPool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool, p := openPool(t, 2, forage.WithBacklog(100))
-		occupy(t, p, 2)
-		var most atomic.Int64
-		leaves(pool, 6, func() { most.Store(max(most.Load(), int64(p.Stats().Queued))) })
-		assert.EqualValues(t, 2, most.Load(), "one for each slot")
+		pool, p := openPool(t, 2)
+		g := occupy(t, p, 2)
+		nested := func() {
+			g.open()
+			synctest.Wait()
+			assert.EqualValues(t, 2+2, p.Stats().Submitted, "the two tasks, and one Join for each slot")
+		}
+		for range 6 {
+			inner := nested
+			nested = func() { forage.Join(pool, inner, nothing) }
+		}
+		nested()
 	})
 }
 
@@ -172,5 +179,31 @@ func TestForRunsEachIndexOnceAgainstYields(t *testing.T) {
 			}
 		})
 		requireEachOnce(t, runs)
+	}
+}
+
+// The caller is in its first part, which waits for the second, as the pool is released.
+func TestAForOrJoinInLineAtReleaseGetsAWorkerAfterReboot(t *testing.T) {
+	for name, call := range map[string]func(p *forage.Pool, part func()){
+		"For":  func(p *forage.Pool, part func()) { forage.For(p, 2, func(int) { part() }) },
+		"Join": func(p *forage.Pool, part func()) { forage.Join(p, part, part) },
+	} {
+		for _, onSub := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, " on a sub ", onSub), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					root, _ := openPool(t, 1)
+					pool, free, g := root, holdSlot(t, root), newGate(t)
+					if onSub {
+						pool = backlogSub(t, root, 1, 0)
+					}
+					go call(pool, g.task)
+					require.Equal(t, 1, g.held())
+					root.Release()
+					free()
+					root.Reboot()
+					require.Equal(t, 2, g.held())
+				})
+			})
+		}
 	}
 }

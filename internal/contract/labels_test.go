@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/errgroup"
+	"github.com/forage/forage/keyed"
 )
 
 var profileRecord = regexp.MustCompile(`(?m)^(\d+) @.*\n# labels: (.*)$`)
@@ -103,7 +105,7 @@ func TestCallerLabelsLastAsLongAsTheTask(t *testing.T) {
 	})
 }
 
-func TestCallerLabelsGiveWayToTheName(t *testing.T) {
+func TestCallerLabelsJoinTheName(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		p := k.open(t, 1, forage.WithCallerLabels(true), forage.WithName("images"))
 		var g *gate
@@ -112,27 +114,17 @@ func TestCallerLabelsGiveWayToTheName(t *testing.T) {
 		if puregoBuild {
 			requireLabels(t, named)
 		} else {
-			requireLabels(t, map[string]int{`{"user":"ann"}`: 1})
+			requireLabels(t, map[string]int{`{"forage.pool":"images", "user":"ann"}`: 1})
 		}
 		g.open()
 		requireLabels(t, named)
 	})
 }
 
-func TestDoLeavesItsCallersLabels(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		pool, _ := openPool(t, 1, forage.WithName("images"), forage.WithCallerLabels(true))
-		check := func() { requireLabels(t, map[string]int{`{"user":"ann"}`: 1}) }
-		asUser("ann", func() {
-			require.NoError(t, pool.Do(t.Context(), check))
-			check()
-		})
-	})
-}
-
 func TestDoHasThePoolsLabelOnlyDuringItsFunction(t *testing.T) {
 	for name, option := range map[string]forage.Option{
 		"plain": forage.WithTimings(false), "timed": withTimings, "backlog": forage.WithBacklog(1),
+		"caller labels": forage.WithCallerLabels(true),
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -141,10 +133,10 @@ func TestDoHasThePoolsLabelOnlyDuringItsFunction(t *testing.T) {
 				named, namedRoot := openPool(t, 1, option, forage.WithName("root"))
 				for p, want := range map[any]string{
 					unnamed:                           callers,
-					named:                             `{"forage.pool":"root"}`,
+					named:                             `{"forage.pool":"root", "user":"ann"}`,
 					subOf(t, unnamedRoot, 1).controls: callers,
-					subOf(t, namedRoot, 1).controls:   `{"forage.pool":"root"}`,
-					subOf(t, unnamedRoot, 1, forage.WithName("sub")).controls: `{"forage.pool":"sub"}`,
+					subOf(t, namedRoot, 1).controls:   `{"forage.pool":"root", "user":"ann"}`,
+					subOf(t, unnamedRoot, 1, forage.WithName("sub")).controls: `{"forage.pool":"sub", "user":"ann"}`,
 				} {
 					if puregoBuild {
 						want = callers
@@ -175,5 +167,20 @@ func TestAWorkerStartedByANamedSubDoesNotKeepItsLabel(t *testing.T) {
 		requireLabels(t, map[string]int{`{"forage.pool":"tenant"}`: 1})
 		g.open()
 		requireLabels(t, map[string]int{})
+	})
+}
+
+func TestTasksOfAGroupOrAKeyHaveThePoolsLabelToo(t *testing.T) {
+	if puregoBuild {
+		t.Skip("this build cannot read labels")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		pool, _ := openPool(t, 2, forage.WithName("images"), forage.WithCallerLabels(true))
+		g := newGate(t)
+		var group errgroup.Group
+		group.SetPool(pool)
+		asUser("ann", func() { group.Go(func() error { g.task(); return nil }) })
+		asUser("bob", func() { require.NoError(t, keyed.New[int](pool, 1).Submit(t.Context(), 0, g.task)) })
+		requireLabels(t, map[string]int{`{"forage.pool":"images", "user":"ann"}`: 1, `{"forage.pool":"images", "user":"bob"}`: 1})
 	})
 }

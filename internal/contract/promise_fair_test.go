@@ -7,14 +7,12 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/internal/hook"
 )
 
 // churn keeps n self-resubmitting tasks in p until stop is called, and counts their runs.
@@ -102,43 +100,6 @@ func TestBlockedSubmittersAreServedInArrivalOrder(t *testing.T) {
 		require.Equal(t, 30, p.Waiting())
 		g.let(1) // one slot serves them all
 		require.Equal(t, upTo(30), order.list())
-	})
-}
-
-// A stalling context holds up the goroutine that is about to wait on it, as a
-// busy machine might.
-type stalling struct {
-	context.Context
-	at     *gate
-	inLine func() bool
-}
-
-func (s stalling) Done() <-chan struct{} {
-	if s.inLine() {
-		s.at.task()
-	}
-	return s.Context.Done()
-}
-
-// The submitter ahead in the line is slow to wake, which gives later callers their
-// chance. Only a pool of many short tasks lets them overtake at all.
-func TestBlockedSubmitterIsOvertakenForAMillisecondAtMost(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
-		const step = 100 * time.Microsecond
-		p := k.open(t, 1, func(o *forage.Options) { hook.Of(o).Eager = true })
-		g := occupy(t, p, 1)
-		slow := stalling{t.Context(), newGate(t), func() bool { return p.Waiting() > 0 }}
-		begin(func() error { return p.SubmitContext(slow, nothing) })
-		waiter := beginSubmit(p, nothing)
-		require.Equal(t, 2, p.Waiting())
-		g.let(1)
-		for start := time.Now(); !waiter.done.Load(); time.Sleep(step) {
-			require.LessOrEqual(t, time.Since(start), time.Millisecond+2*step)
-			for range 200 {
-				_ = p.TrySubmit(nothing)
-				synctest.Wait()
-			}
-		}
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package hook lets this project's other packages set pool options that are
 // not public API:
 //
-//	forage.NewPool(n, func(o *forage.Options) { hook.Of(o).Eager = true })
+//	forage.NewPool(n, func(o *forage.Options) { hook.Of(o).NoAssembly = true })
 package hook
 
 // Settings are a pool's private options. The zero value is the shipped pool.
@@ -13,13 +13,6 @@ type Settings struct {
 	// LockedThreads says that each worker is a thread. Parking one is then costly,
 	// and a worker for each task is not the cheap way to start them.
 	LockedThreads bool
-
-	// Eager lets a test with a few tasks reach what otherwise takes a large and
-	// busy pool: waiters are woken one at a time, and may be overtaken.
-	Eager bool
-
-	// FixedInterval lets a test count on ticks, by fixing the tasks between them.
-	FixedInterval int
 
 	// NoAssembly selects the sync/atomic deque in a build that has both.
 	NoAssembly bool

@@ -14,13 +14,12 @@ import (
 // options or shed, unless Block makes it one. Any goroutine may call the methods, and
 // only Submit blocks.
 type Job interface {
-	// Request asks for n more workers. Releasing the pool drops the requests that
-	// have no slot yet.
+	// Request asks for n more workers. While the pool is released, the requests that have
+	// no slot are suspended, and Reboot puts them back in line.
 	Request(n int) Status
 
-	// OnDrop has f called, with no lock held, when Release has dropped a request that
-	// Request took. It must come before the first Request.
-	OnDrop(f func())
+	// Pending returns the number of requests whose workers have not started.
+	Pending() int64
 
 	// OnIdle has f called, with no lock held, whenever a worker has freed its slot and
 	// no other is running. It must come before the first Request, and the job must not
@@ -44,8 +43,8 @@ type Job interface {
 
 	// Requeue asks for a worker in place of the caller, which must be one of the
 	// job's and about to return, panic or exit. The pool's Wait sees no gap between
-	// the two. If the job has no other request, this one outlives Release. Otherwise
-	// it is dropped with the other, which OnDrop reports.
+	// the two. If the job has no other request, this one is served even after Release.
+	// Otherwise it is suspended with the other.
 	//
 	// The request is made once the caller's slot is free. Only a root pool with
 	// neither timings nor labels has no way to tell when that is, and there it is
@@ -58,7 +57,7 @@ type Job interface {
 	Cancel()
 
 	// GiveUp is for a job that will not wait any longer. If the job is in line, it is
-	// cancelled and counted as one refusal, and the result is ErrPoolOverload.
+	// cancelled and counted as one refusal, and the result is the pool's error.
 	GiveUp() error
 
 	// Submit submits task as SubmitContext would, or as TrySubmit unless mayWait is set.
@@ -90,7 +89,7 @@ const (
 	Pending Status = iota // it has a slot, or follows an earlier request
 	InLine                // the pool is full
 	Full                  // like InLine, but the pool would have refused a caller
-	Closed                // it was dropped, because the pool is closed or the job cancelled
+	Closed                // it was not made, because the pool is closed or the job cancelled
 )
 
 // A Turn is when a worker began, by its pool's clock. The zero Turn is for a worker

@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/forage/forage/internal/prim"
@@ -8,8 +10,9 @@ import (
 
 // A Name tells Pool.Longest whose function a wrapper of ours is running.
 type Name struct {
-	code atomic.Uintptr // written by NameOf and SetCode
-	text string         // reported in place of the function's name, if not empty; written by AsText
+	code  atomic.Uintptr // written by NameOf and SetCode
+	text  string         // reported in place of the function's name, if not empty; written by AsText
+	stack []uintptr      // of a caller of Acquire; written by NameOfCaller
 }
 
 // NameOf returns a Name for f, which must be a function, or a pointer to the
@@ -18,6 +21,25 @@ func NameOf[F any](f F) *Name {
 	n := new(Name)
 	n.code.Store(prim.CodeOf(f))
 	return n
+}
+
+// NameOfCaller returns a Name for a function on the caller's stack, which also has the
+// innermost frames from there on. skip is as for runtime.Caller.
+func NameOfCaller(skip int) *Name {
+	var stack [32]uintptr
+	n := &Name{stack: slices.Clone(stack[:runtime.Callers(skip+2, stack[:])])}
+	if len(n.stack) > 0 {
+		n.code.Store(n.stack[0] - 1) // A return address may belong to the next line.
+	}
+	return n
+}
+
+// Stack returns the frames that [NameOfCaller] has found, or nil if n is nil or has none.
+func (n *Name) Stack() []uintptr {
+	if n == nil {
+		return nil
+	}
+	return n.stack
 }
 
 // SetCode is for a wrapper that goes on to another function, given the address of its

@@ -21,7 +21,7 @@ die() {
 
 # The bits of a strength, as in machine.h, and the model's arguments in order.
 declare -A bit=([acquire]=1 [release]=2 [afterRelease]=4)
-ops=(publish claim reserve unreserve extend load)
+ops=(publish claim grab unhold extend load)
 declare -A strength=([load]=$((bit[acquire] | bit[afterRelease])))
 
 # Prints a line for each function: its name, then its atomic and ordered

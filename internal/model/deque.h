@@ -1,4 +1,4 @@
-// A deque of two slots: the index operations as deque_arm64.s has them, and the
+// A deque of two cells: the index operations as deque_arm64.s has them, and the
 // parts of deque.go and deque_word.go that surround them.
 
 #pragma once
@@ -40,13 +40,13 @@ struct Index {
 		}
 	}
 
-	Word reserve(Cpu& cpu) {
+	Word grab(Cpu& cpu) {
 		for (Word w = cpu.ldr(state);;)
-			if (held(w) || !len(w) || cpu.cas(state, w, w + half(w) * (oneHead + oneHeld - oneLen), orderings.reserve))
+			if (held(w) || !len(w) || cpu.cas(state, w, w + half(w) * (oneHead + oneHeld - oneLen), orderings.grab))
 				return w;
 	}
 
-	void unreserve(Cpu& cpu) { cpu.clear(state, heldMask, orderings.unreserve); }
+	void unhold(Cpu& cpu) { cpu.clear(state, heldMask, orderings.unhold); }
 	void extend(Cpu& cpu, int n) { cpu.add(state, n, orderings.extend); }
 
 	// These two are Go.
@@ -54,28 +54,28 @@ struct Index {
 	int recall(Cpu& cpu) { return permits(cpu.load(state)) ? permits(cpu.clear(state, permitMask)) : 0; }
 };
 
-// A task is a number, and 0 is none. The slots are plain memory, so Relacy reports
+// A task is a number, and 0 is none. The cells are plain memory, so Relacy reports
 // any two accesses to one of them that the index does not order.
 struct Deque : Index {
 	static constexpr int size = 2;
-	rl::var<int> slots[size];
+	rl::var<int> cells[size];
 
 	Deque() {
-		for (auto& slot : slots)
-			slot($) = 0;
+		for (auto& cell : cells)
+			cell($) = 0;
 	}
 
 	static int room(Word w) { return size - len(w) - held(w); }
 
 	void put(int i, int task) {
-		RL_ASSERT(slots[i % size]($) == 0);
-		slots[i % size]($) = task;
+		RL_ASSERT(cells[i % size]($) == 0);
+		cells[i % size]($) = task;
 	}
 
 	int take(int i) {
-		int task = slots[i % size]($);
+		int task = cells[i % size]($);
 		RL_ASSERT(task != 0);
-		slots[i % size]($) = 0;
+		cells[i % size]($) = 0;
 		return task;
 	}
 
@@ -104,15 +104,15 @@ struct Deque : Index {
 		return true;
 	}
 
-	// Half of two slots is one task.
+	// Half of two cells is one task.
 	int steal(Cpu& cpu) {
 		if (!len(cpu.load(state)))
 			return 0;
-		Word w = reserve(cpu);
+		Word w = grab(cpu);
 		if (held(w) || !len(w))
 			return 0;
 		int task = take(head(w));
-		unreserve(cpu);
+		unhold(cpu);
 		return task;
 	}
 };

@@ -11,7 +11,7 @@ enum { acquire = 1, release = 2, afterRelease = 4 };
 // The orderings under test. The first five are those of deque_arm64.s. The last
 // is that of a load in Go, LDAR: an acquire that cannot pass an earlier release.
 struct Orderings {
-	int publish, claim, reserve, unreserve, extend, load;
+	int publish, claim, grab, unhold, extend, load;
 };
 inline Orderings orderings;
 

@@ -17,7 +17,7 @@
 enum Way { byPublish, byExtend };
 
 // An owner goes round the ring while thieves take from it. Each task must be taken
-// once, and no slot may be touched by two threads at a time.
+// once, and no cell may be touched by two threads at a time.
 template <Way way, int thieves>
 struct Ring : rl::test_suite<Ring<way, thieves>, 1 + thieves> {
 	static constexpr int tasks = 4;
@@ -164,7 +164,7 @@ int main(int argc, char** argv) {
 	verbose = argc > 1 && !std::strcmp(argv[1], "-v");
 	char** arg = argv + 1 + verbose;
 	Orderings& o = orderings;
-	for (int* strength : {&o.publish, &o.claim, &o.reserve, &o.unreserve, &o.extend, &o.load}) {
+	for (int* strength : {&o.publish, &o.claim, &o.grab, &o.unhold, &o.extend, &o.load}) {
 		char most = strength == &o.load ? '7' : '3';
 		if (argc != 7 + verbose || std::strlen(*arg) != 1 || **arg < '0' || **arg > most) {
 			std::fputs("usage: model [-v] PUBLISH CLAIM RESERVE UNRESERVE EXTEND (0 to 3 each) LOAD (0 to 7)\n", stderr);

@@ -1,4 +1,5 @@
-// Package parts gives each index of a parallel loop to exactly one goroutine.
+// Package parts runs the parts of a For (loop.go) or a Join (pair.go), and collects how they
+// end (group.go). A [Range] gives each index of a loop to exactly one goroutine.
 //
 // A locked instruction costs more than a tiny part, so parts are claimed in batches.
 // But a batch must not be stuck behind one of its parts that blocks. A goroutine that

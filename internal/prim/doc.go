@@ -13,3 +13,10 @@
 //     that a model checker runs the real scheduler.
 //   - census counts the writes to shared cache lines and the scans of all Ps.
 package prim
+
+// A CacheLinePad keeps the fields on either side out of each other's cache lines, also
+// where lines are 128 bytes long or fetched in pairs.
+type CacheLinePad [128]byte
+
+// PoolLabel is the key of the profiler label that holds a pool's name.
+const PoolLabel = "forage.pool"

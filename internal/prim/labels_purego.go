@@ -2,6 +2,8 @@
 
 package prim
 
+import "context"
+
 // HaveLabels reports whether this build can carry profiler labels. The standard
 // library has no way to read them.
 const HaveLabels = false
@@ -14,3 +16,9 @@ func CurrentLabels() Labels { return Labels{} }
 
 // Set does nothing.
 func (Labels) Set() {}
+
+// SetWith does nothing, since the caller could not be given its own labels back.
+func (Labels) SetWith(context.Context) {}
+
+// SetInPool does nothing.
+func (Labels) SetInPool() {}

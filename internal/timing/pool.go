@@ -78,10 +78,11 @@ func (p *Pool) leaveSubs(e *entry, ran time.Duration) {
 
 // A Task is a task that has started and not ended.
 type Task struct {
-	Pool string  // the name of the pool or sub that it was submitted to
-	Code uintptr // the address of its code
-	Text string  // what to report in place of the code, if not empty
-	Age  time.Duration
+	Pool  string    // the name of the pool or sub that it was submitted to
+	Code  uintptr   // the address of its code
+	Text  string    // what to report in place of the code, if not empty
+	Stack []uintptr // of the caller of Acquire, or nil
+	Age   time.Duration
 }
 
 // Running yields p's running tasks in no particular order, and for a sub visits no

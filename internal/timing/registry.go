@@ -47,14 +47,14 @@ func (r *Registry) pin() *local {
 	if id >= len(locals) || locals[id] == nil {
 		locals = r.addLocal(id)
 	}
-	if raceEnabled {
+	if prim.Race {
 		locals[id].owners.Load()
 	}
 	return locals[id]
 }
 
 func (l *local) unpin() {
-	if raceEnabled {
+	if prim.Race {
 		l.owners.Add(1)
 	}
 	prim.Unpin(l.id)
@@ -147,10 +147,11 @@ func (e *entry) read(now time.Duration) (task Task, running bool) {
 	}
 	name := e.name.Load()
 	task = Task{
-		Pool: *e.pool.Load(),
-		Code: cmp.Or(name.Code(), uintptr(e.code.Load())),
-		Text: name.Text(),
-		Age:  max(now-time.Duration(began-1), 0),
+		Pool:  *e.pool.Load(),
+		Code:  cmp.Or(name.Code(), uintptr(e.code.Load())),
+		Text:  name.Text(),
+		Stack: name.Stack(),
+		Age:   max(now-time.Duration(began-1), 0),
 	}
 	return task, e.began.Load() == began
 }

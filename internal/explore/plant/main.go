@@ -142,9 +142,9 @@ func (b bug) pattern() string {
 
 // pkg returns the package whose scenarios must catch b.
 func (b bug) pkg() string {
-	dir := filepath.ToSlash(filepath.Dir(b.file))
-	if slices.Contains([]string{"internal/handoff", "internal/parts", "internal/waitq"}, dir) { // They are explored through the pool.
-		dir = "."
+	switch dir := filepath.ToSlash(filepath.Dir(b.file)); {
+	case strings.HasPrefix(b.file, "deque"), dir == "errgroup", dir == "internal/faa":
+		return "./" + dir
 	}
-	return "./" + dir
+	return "./internal/explore/scenes" // The rest are explored through the pool.
 }

@@ -1,5 +1,0 @@
-//go:build !race
-
-package forage
-
-const raceEnabled = false

@@ -1,0 +1,6 @@
+//go:build race
+
+package prim
+
+// Race reports whether this build has the race detector.
+const Race = true

@@ -1,0 +1,100 @@
+// Each of these fails if its mechanism never acts; bench/mechanisms.go pairs them.
+// They play the workers themselves, which takes real pinning to one P.
+//go:build !explore && !purego
+
+package forage
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage/forage/internal/reuse"
+)
+
+func TestTicksTellShortTasksFromLong(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		s.withOneWorker()
+		s.submitMany(1)
+		w := s.enter()
+		require.True(s.t, s.shortTasks.Unknown())
+		s.run(w, 4*minSampleTasks, 100*time.Nanosecond)
+		assert.False(s.t, s.shortTasks.Unknown(), "after short tasks")
+		s.run(w, 2*maxInterval, 20*time.Microsecond)
+		assert.True(s.t, s.shortTasks.Unknown(), "after long ones")
+	})
+}
+
+func TestTasksOfUnknownLengthGetAWorkerEach(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		s.submitMany(5)
+		s.assertWorkers(5)
+		_, err := s.submitAll(upTo(5))
+		require.NoError(s.t, err)
+		s.assertWorkers(10)
+	})
+}
+
+func TestShortTasksExpireInAPause(t *testing.T) {
+	for pause, want := range map[time.Duration]int{reuse.Lifetime / 2: 1, 2 * reuse.Lifetime: 5} {
+		withManualPool(t, 0, func(s manualPool) {
+			s.withShortTasks()
+			time.Sleep(pause)
+			s.submitMany(5)
+			s.assertWorkers(want)
+		})
+	}
+}
+
+func TestALateSuccessorWakesAWorkerForEachTask(t *testing.T) {
+	for link, want := range map[time.Duration]int{time.Microsecond: 3, 55 * time.Microsecond: 10} {
+		withManualPool(t, 0, func(s manualPool) {
+			s.withShortTasks().submitMany(10)
+			s.enter()
+			time.Sleep(link)
+			s.enter()
+			s.assertWorkers(want)
+		})
+	}
+}
+
+func TestCallsOfDoRenewShortTasks(t *testing.T) {
+	withManualPool(t, 2, func(s manualPool) {
+		for range maxInterval {
+			s.endInline()
+		}
+		assert.False(s.t, s.shortTasks.Unknown())
+	})
+}
+
+func TestAPWithNoWorkerToBeHadReliesOnAnothersSearcher(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		other := &s.procs.add(99).workers
+		s.workers.Init(singleWorker{idleWorkers{s.scheduler}}, s.gate.Lent())
+		s.gate.Lent().Add(1)
+		require.True(s.t, s.workers.Wake(other))
+		s.workers.Init(idleWorkers{s.scheduler}, s.gate.Lent())
+		s.withShortTasks().submitMany(3)
+		s.assertWorkers(1)
+		other.StopSearching()
+		s.submitMany(1)
+		s.assertWorkers(2)
+	})
+}
+
+func TestOverflowPassesThroughNoLock(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		s.withShortTasks().submitMany(ringSize[int]() + 1)
+		assert.Equal(s.t, ringSize[int]()/2, s.shared.len())
+		assert.Zero(s.t, s.shared.injected.Load())
+	})
+}
+
+func TestProcsUseTheAssembly(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		s.submitMany(1)
+		assert.Equal(s.t, haveAsm, s.procs.scan()[0].asm)
+	})
+}
