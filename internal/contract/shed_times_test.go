@@ -154,9 +154,7 @@ func TestSheddingKeepsServingBesideEndlessCalls(t *testing.T) {
 				s := service{8, time.Second, 8 * time.Second}
 				p := newLimiter(t, s.size+endless, forage.WithShedding(0, 0))
 				occupy(t, p.s, endless)
-				g := s.offer(p.Do, 2, 120)
-				t.Logf("%+v", g)
-				s.requireKeepsServing(t, g)
+				s.requireKeepsServing(t, s.offer(p.Do, 2, 120))
 			})
 		})
 	}

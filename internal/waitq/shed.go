@@ -9,22 +9,27 @@ package waitq
 // waited for the target are refused. The test is CoDel's, and the remedy is the
 // adaptive LIFO of Maurer's "Fail at Scale".
 //
-// The remedy hides what the test measures: newest first, the oldest caller is refused
-// however light the load. So after each interval of that, a standing queue tries order
-// again. A refusal ends the trial, and an interval without one ends the standing.
+// While the newest goes first, the oldest caller waits in vain however light the load, so
+// the test would never find that the overload is over. After each interval, a standing queue
+// therefore tries order of arrival again. A refusal ends that trial. If an interval passes
+// without one, the queue no longer stands.
 //
-// Refusals may also empty a queue though the overload goes on, and in order it would
-// take an interval of ever longer waits to find that out. So a queue that stood a short
-// while ago goes newest first as soon as a wait reaches the target. It refuses nobody
+// Refusals may also empty a queue though the overload goes on, and in order of arrival it
+// would take an interval of ever longer waits to find that out. So a queue that stood a
+// short while ago goes newest first as soon as a wait reaches the target. It refuses nobody
 // any sooner for that.
+//
+// With the default times and slow calls, a queue is taken to stand, and goes newest first,
+// before the interval is over (times.go). Refusals always wait for the whole interval.
 
 import (
 	"cmp"
 	"time"
 )
 
-// memory is how many intervals a queue remembers that it stood. With fewer, it forgets
-// between two spells of a slight overload (TestSheddingSweep in internal/contract).
+// memory is for how many intervals a queue remembers that it stood. With fewer, a slight
+// overload that empties the queue now and then costs more goodput (TestSheddingSweep in
+// internal/contract).
 const memory = 4
 
 // A Timer has a queue's owner call Shed. A call that comes too late to stop is harmless.
@@ -47,6 +52,7 @@ func (d *delayDetector) within(n, now, then time.Duration) bool {
 	return then != 0 && (now-then)/n < d.interval
 }
 
+// stands reports whether the list has gone too long without serving anyone promptly.
 func (d *delayDetector) stands(now time.Duration) bool { return now-d.good >= d.standing }
 
 // newestFirst reports whether to serve in reverse a list whose oldest came at since.
@@ -83,7 +89,7 @@ func (q *Queue[V]) arrived(w *Waiter[V]) {
 }
 
 // Shed removes and returns a waiter that is to be refused. If there is none it sets
-// the timer for the next, and returns nil. The owner calls it until it does.
+// the timer for the next, and returns nil. The owner calls it until it returns nil.
 func (q *Queue[V]) Shed() *Waiter[V] {
 	if q.callers.oldest == nil {
 		return nil

@@ -75,26 +75,44 @@ func (s *sim) run(d time.Duration) {
 
 // ask queues a call, and calls done when it has ended or been refused.
 func (s *sim) ask(q *Queue[*call], length time.Duration, detached bool, done func(served bool)) {
-	c := &call{in: q, length: length, done: done}
-	c.Value, c.Detached = c, detached
-	q.Push(&c.Waiter)
+	s.push(&call{Waiter: Waiter[*call]{Detached: detached}, in: q, length: length, done: done})
+}
+
+func (s *sim) push(c *call) {
+	c.Value = c
+	c.in.Push(&c.Waiter)
 	s.serve()
 }
 
 func (s *sim) serve() {
-	for w := s.root.Next(s.held); w != nil && s.held < s.size; w = s.root.Next(s.held) {
+	for w := s.root.Next(s.held); w != nil; w = s.root.Next(s.held) {
 		c := w.Value
-		c.in.Grant(w)
-		s.held++
-		s.after(c.length, func() {
-			if c.in.Vacate() {
-				c.in.Update()
+		if s.held >= s.size || !Fits(w.Slots(), s.held, s.size) {
+			if s.held < s.size {
+				c.in.Pin(w)
 			}
-			s.held--
-			s.serve()
-			c.done(true)
-		})
+			return
+		}
+		c.in.Grant(w)
+		s.held += w.Slots()
+		s.after(c.length, func() { s.end(c) })
 	}
+}
+
+// end frees c's slots in the steps that a pool takes, and serves after each.
+func (s *sim) end(c *call) {
+	if c.Extra > 0 {
+		c.in.VacateExtra(c.Extra)
+		s.held -= c.Extra
+		s.serve()
+	}
+	if c.in.Vacate() {
+		c.in.Update()
+		s.serve()
+	}
+	s.held--
+	s.serve()
+	c.done(true)
 }
 
 // A tally is what some clients have had.

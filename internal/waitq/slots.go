@@ -3,8 +3,9 @@ package waitq
 // Limits of children
 //
 // A task of a child holds a slot of that queue and of each ancestor. The root's slots
-// are the owner's to count, and are taken last. Nobody waits while holding only some:
-// a caller that fails takes the lock, and calls Unreserve before Push.
+// are the owner's to count, and are taken last. Until then the children's slots are only
+// reserved, and may yet be given back. Nobody waits with a reservation: whoever cannot
+// get every slot takes the lock, and calls Unreserve before Push.
 //
 // Slots are freed without the lock. The addition that frees one also reads waitersBit,
 // so either the holder of the lock sees the slot, or Vacate sees the waiter.
@@ -21,7 +22,7 @@ const (
 
 // slots counts the slots of a queue. The root uses only below and held.
 type slots struct {
-	state prim.Int64 // slots held or reserved, written by anyone; the bits, under the lock
+	state prim.Int64 // slots held or reserved, which anyone writes, and bits that need the lock
 	limit prim.Int64 // written under the lock
 	below prim.Int64 // slots held by tasks of descendants, written by Occupy and Vacate
 	held  int64      // as of the last Update, or Next for the root; guarded by the lock
@@ -33,8 +34,8 @@ func (q *Queue[V]) Held() int64 { return q.state.Load() & heldMask }
 // Limit returns the limit of a child. It needs no lock.
 func (q *Queue[V]) Limit() int64 { return q.limit.Load() }
 
-// SetLimit sets the limit of a child, which must be below 1<<40. The caller must then
-// serve whom Next returns. It needs no lock until q has been shared.
+// SetLimit sets the limit of a child, which must be below 1<<40. The owner must then
+// serve the waiters that Next returns. It needs no lock until others can reach q.
 func (q *Queue[V]) SetLimit(n int64) {
 	q.limit.Store(n)
 	if !q.Empty() {
@@ -91,7 +92,7 @@ func (q *Queue[V]) Unreserve(stop *Queue[V]) {
 	q.Update()
 }
 
-// Occupy turns a reservation that reached the root into a task's slots. It needs no lock.
+// Occupy makes a reservation final, once the root too has given a slot. It needs no lock.
 func (q *Queue[V]) Occupy() { q.addBelow(1) }
 
 func (q *Queue[V]) addBelow(n int64) {
@@ -100,8 +101,8 @@ func (q *Queue[V]) addBelow(n int64) {
 	}
 }
 
-// Vacate frees a task's slots. It needs no lock. If it reports true, the caller must
-// take the lock, call Update and serve whom Next returns.
+// Vacate frees a task's slots. It needs no lock. If it reports true, the owner must
+// take the lock, call Update and serve the waiters that Next returns.
 func (q *Queue[V]) Vacate() (update bool) {
 	q.addBelow(-1)
 	return q.add(-1, nil)

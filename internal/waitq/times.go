@@ -10,11 +10,12 @@ package waitq
 // them proposes times, and the longest hold.
 //
 // The interval is a few run times, so that a burst of a few times the limit can drain.
-// The target is shorter for more slots: n slots that keep up with random arrivals have a
-// queue of about √n, which is a wait of one run time over √n. That also limits the harm
-// of slots that are never freed, such as those of event streams. They make the run time
-// look longer, but the order of service depends only on the target, which grows with the
-// square root of that error.
+// The target is half a run time, and less for many slots: n slots that keep up with random
+// arrivals have a queue of about √n, which is a wait of one run time over √n.
+//
+// Slots that are never freed, such as those of event streams, make the run time look longer.
+// Goodput depends on how soon the newest goes first, and not on how soon the oldest is
+// refused. So the order changes after two targets, which that error lengthens much less.
 //
 // Before the first grant, slow calls look just like calls that hang. The least times
 // hold at first, and each refusal then raises the run time to as long as the queue has
@@ -107,11 +108,10 @@ func (m *runMeter) propose(callers int64) (target, interval time.Duration) {
 	return time.Duration(float64(m.run) / max(math.Sqrt(m.slots)/2, 2)), intervalRuns * m.run
 }
 
-// measure tells q's meter how q stands. A root that does not shed is measured only
-// while it has children, since it must not otherwise read the clock.
+// measure tells q's meter whether callers are waiting for slots of q. Those who wait only
+// for the limit of a child say nothing about the calls of q.
 func (q *Queue[V]) measure(now time.Duration) {
-	measured := q.timer != nil || q.parent != nil || q.fair.children > 0
-	if measured && q.Waiting() > 0 && (q.hasOwn() || q.fair.ready > 0) {
+	if !q.plain() && q.Waiting() > 0 && (q.hasOwn() || q.fair.ready > 0) {
 		q.meter.observe(now, q.held)
 	} else {
 		q.meter.observe(now, 0)

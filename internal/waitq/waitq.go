@@ -4,13 +4,16 @@
 // queue, waiters are served in order of arrival unless it is overloaded (shed.go).
 // Between a queue's children, with its own waiters as one more, the slot goes to the
 // highest priority, and equals share slot time by weight (fair.go). A child also has
-// a limit of its own (slots.go).
+// a limit of its own (slots.go), and a waiter may want several slots (weight.go).
+//
+// A slot is one unit of a pool's limit. A caller is a waiter on which a goroutine is
+// blocked, and any other waiter is detached. The owner is the code that uses this package.
 //
 // A parent refers only to children that have waiters or hold slots that they waited
 // for, so an idle child costs nothing and can be collected. A queue with no such
 // children and no shedding never reads the clock.
 //
-// The package starts no goroutine, blocks nobody and has no lock. The caller guards
+// The package starts no goroutine, blocks nobody and has no lock. The owner guards
 // a whole tree with one lock, and holds it for each method that does not say otherwise.
 package waitq
 
@@ -30,8 +33,8 @@ type Config struct {
 	Priority int
 	Weight   int // at least 1
 
-	// DetachedFirst serves detached waiters before the others, whenever they came. It is
-	// for an owner that moves the others along with Accept.
+	// DetachedFirst serves detached waiters before callers, whenever they came. It is for a
+	// queue with a backlog, whose owner moves callers into that backlog with Accept.
 	DetachedFirst bool
 
 	// Shedding is off if Timer is nil. Otherwise the owner must call Shed when it fires.
@@ -45,7 +48,7 @@ type Waiter[V any] struct {
 	prev, next *Waiter[V]
 	queue      *Queue[V]     // nil unless it is waiting
 	since      time.Duration // when it came, if the queue sheds
-	seq        uint32        // how many detached waiters had come by then, itself included
+	seq        uint32        // its queue's detachedSeq once it had come, which orders the two lists
 
 	// Detached says that no goroutine is blocked on the waiter. It is then never
 	// shed, and is not counted by Blocked or Waiting.
@@ -74,14 +77,15 @@ type Queue[V any] struct {
 	detachedSeq   uint32 // how many detached waiters have come
 	unsheddable   int    // detached and pinned waiters, in this queue and its descendants
 
+	wanted  int64      // the slots that its own waiters want
 	heavy   int        // waiters with Extra, in this queue and its descendants
-	pinned  *Waiter[V] // the caller for which slots are being left free, or nil
-	stalled bool       // the waiter that it would choose does not fit its limit
+	pinned  *Waiter[V] // the waiter for which slots are being left free, or nil
+	stalled bool       // its next waiter is heavy, and must wait for room under its limit
 
 	parent *Queue[V] // nil at the root
 	clock  Clock
 	timer  Timer         // nil unless it sheds; runs only while there are callers
-	delay  delayDetector // of callers
+	delay  delayDetector // judges the list of callers
 	given  shedTimes     // the target and interval of its Config
 	times  shedTimes     // those in force, which retime sets
 	meter  runMeter
@@ -91,7 +95,7 @@ type Queue[V any] struct {
 
 	busy  ring.List[*Queue[V]] // the children that have waiters, at any depth
 	entry ring.Node[*Queue[V]] // in parent.busy
-	fair  fairScheduler[V]     // chooses between own and the children
+	fair  fairScheduler[V]     // chooses between its own waiters and its children
 	own   flow[V]              // its own waiters, in fair
 	flow  flow[V]              // the whole queue, in parent.fair
 }
@@ -102,8 +106,8 @@ func (q *Queue[V]) Init(parent *Queue[V], c Config) {
 	q.parent, q.clock, q.timer, q.entry.Value = parent, c.Clock, c.Timer, q
 	q.detachedFirst = c.DetachedFirst
 	q.given, q.delay.shedTimes = shedTimes{target: c.Target, interval: c.Interval}, &q.times
-	q.own = flow[V]{weight: 1, idle: true}
-	q.flow = flow[V]{child: q, priority: c.Priority, weight: int64(c.Weight), idle: true}
+	q.own = flow[V]{usage: usage{weight: 1}, idle: true}
+	q.flow = flow[V]{child: q, priority: c.Priority, usage: usage{weight: int64(c.Weight)}, idle: true}
 	if c.Timer != nil {
 		q.fair.shedding = &q.times
 	}
@@ -155,13 +159,13 @@ func (q *Queue[V]) Push(w *Waiter[V]) {
 	if q.timer != nil && !w.Detached {
 		q.arrived(w)
 	}
-	if q.parent != nil || q.fair.children > 0 || q.timer != nil {
+	if !q.plain() {
 		q.Update()
 	}
 }
 
 // Next returns the waiter that is to have the next slot of the root q, or nil if
-// none could use one. The waiter stays queued, so the caller may take its time to
+// none could use one. The waiter stays queued, so the owner may take its time to
 // find the slot. held is the number of slots in use in the whole tree.
 func (q *Queue[V]) Next(held int64) *Waiter[V] {
 	w := q.first(held)
@@ -171,7 +175,7 @@ func (q *Queue[V]) Next(held int64) *Waiter[V] {
 	return w
 }
 
-// first is Next, but takes every waiter to want one slot.
+// first is Next, but does not check that a heavy waiter fits the limits of children.
 func (q *Queue[V]) first(held int64) *Waiter[V] {
 	if q.fair.children > 0 {
 		q = q.choose(held)
@@ -202,7 +206,7 @@ func (q *Queue[V]) NextCaller() *Waiter[V] {
 }
 
 // Accept removes w, which NextCaller has just returned, and counts its wait as served.
-// Unless q has a detached waiter, the caller must then push one, so that q never looks empty.
+// Unless q has a detached waiter, the owner must then push one, so that q never looks empty.
 func (q *Queue[V]) Accept(w *Waiter[V]) {
 	if q.timer == nil {
 		q.unlink(w)
@@ -237,10 +241,10 @@ func (q *Queue[V]) choose(held int64) *Queue[V] {
 	return q
 }
 
-// Grant removes w, which Next has just returned, and gives it its slots of its queue
-// and of each ancestor below the root. Vacate frees those.
+// Grant removes w, which Next has just returned, unless it has More. It counts w's slots
+// against the limits of q and of each ancestor below the root, until Vacate frees them.
 func (q *Queue[V]) Grant(w *Waiter[V]) {
-	if q.parent == nil && q.fair.children == 0 && q.timer == nil {
+	if q.plain() {
 		if !w.More {
 			q.unlink(w)
 		}
@@ -292,18 +296,8 @@ func (q *Queue[V]) Remove(w *Waiter[V]) {
 	q.moved()
 }
 
-// moved is Update for a queue from which a waiter has left or been served.
-func (q *Queue[V]) moved() {
-	if q.parent != nil || q.fair.children > 0 || q.timer != nil {
-		q.own.stale = true
-		for c := q; c.parent != nil; c = c.parent {
-			c.flow.stale = true
-		}
-		q.Update()
-	}
-}
-
 func (q *Queue[V]) count(w *Waiter[V], n int) {
+	q.wanted += int64(n) * w.Slots()
 	if w.Extra > 0 {
 		for up := q; up != nil; up = up.parent {
 			up.heavy += n
@@ -318,61 +312,5 @@ func (q *Queue[V]) count(w *Waiter[V], n int) {
 	q.blocked += int64(n)
 	for ; q != nil; q = q.parent {
 		q.waiting.Add(int64(n))
-	}
-}
-
-// Update tells the ancestors of q how it stands. The owner calls it when Vacate says so.
-func (q *Queue[V]) Update() { q.update(false) }
-
-// update is Update, and says whether q is stalled. Its ancestors then choose afresh.
-func (q *Queue[V]) update(stalled bool) {
-	now := q.clock.Now()
-	for ; q.parent != nil; q = q.parent {
-		p, f, busy := q.parent, &q.flow, !q.Empty()
-		if busy && !q.entry.Listed() {
-			p.busy.Push(&q.entry)
-		} else if !busy && q.entry.Listed() {
-			p.busy.Remove(&q.entry)
-		}
-
-		// Slots that were waited for are charged until they are freed, unless that
-		// finds nobody waiting, which returns the child to its lock-free path.
-		held := q.Held()
-		metered := busy || f.class != nil && held > 0 && (held >= f.held || !p.Empty())
-		q.mark(waitersBit, busy)
-		q.held = q.mark(meteredBit, metered)
-		q.updateOwn(now)
-
-		d := demand{waiting: busy, sheddable: q.unsheddable == 0}
-		d.ready = (q.hasOwn() || q.fair.ready > 0) && q.held < q.limit.Load() && !stalled
-		q.stalled, stalled = stalled, false
-		if metered {
-			d.held = q.held
-		}
-		if busy && p.fair.children == 0 {
-			p.fair.update(&p.own, p.ownDemand(), now) // The parent's own waiters came first.
-		}
-		p.fair.update(f, d, now)
-	}
-	q.updateOwn(now)
-}
-
-// updateOwn keeps q's own waiters in its scheduler for as long as it has children there.
-func (q *Queue[V]) updateOwn(now time.Duration) {
-	q.measure(now)
-	if q.fair.children > 0 {
-		q.fair.update(&q.own, q.ownDemand(), now)
-	} else if q.own.class != nil {
-		q.fair.update(&q.own, demand{}, now)
-		q.own.idle = false // It keeps what it is owed for when a child comes back.
-	}
-}
-
-func (q *Queue[V]) ownDemand() demand {
-	return demand{
-		held:      max(q.held-q.below.Load(), 0),
-		waiting:   q.hasOwn(),
-		ready:     q.hasOwn(),
-		sheddable: q.detached.oldest == nil && q.pinned == nil,
 	}
 }

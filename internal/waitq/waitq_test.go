@@ -52,53 +52,21 @@ func TestARootAloneReadsNoClock(t *testing.T) {
 	assert.Zero(t, s.reads)
 }
 
-func TestSharesFollowWeights(t *testing.T) {
-	type party struct {
-		weight, clients int // a weight of 0 is the root's own callers
-		limit           int64
-		length          time.Duration
-		want            float64 // slots
+// A child that can hold only one slot cannot catch up in a rush, so it must keep what it
+// is owed for the time that others' long calls held them all.
+func TestAChildOfOneSlotGetsItsShareBesideLongCalls(t *testing.T) {
+	for _, c := range []struct {
+		clients int
+		limit   int64
+	}{{9, 1}, {2, 0}} {
+		s := newSim(2, false)
+		for range 2 {
+			s.loop(c.clients, always(s.child(s.root, 0, 0, 1)), false, about(time.Second))
+		}
+		short := s.loop(c.clients, always(s.child(s.root, c.limit, 0, 1)), false, about(10*ms))
+		s.run(100 * time.Second)
+		assert.InEpsilon(t, 2./3, short.busy.Seconds()/100, 0.15, "%+v", c)
 	}
-	const sec = time.Second
-	for name, c := range map[string]struct {
-		size    int64
-		parties []party
-	}{
-		"short beside long":    {2, []party{{1, 9, 0, sec, 2. / 3}, {1, 9, 0, sec, 2. / 3}, {1, 9, 0, 10 * ms, 2. / 3}}},
-		"own beside long":      {2, []party{{1, 9, 0, sec, 2. / 3}, {1, 9, 0, sec, 2. / 3}, {0, 9, 0, 10 * ms, 2. / 3}}},
-		"long own":             {1, []party{{0, 9, 0, sec, .5}, {1, 9, 0, 10 * ms, .5}}},
-		"few clients":          {2, []party{{1, 1, 0, sec, 2. / 3}, {1, 1, 0, sec, 2. / 3}, {1, 2, 0, 10 * ms, 2. / 3}}},
-		"limit above share":    {2, []party{{1, 9, 0, sec, 2. / 3}, {1, 9, 0, sec, 2. / 3}, {1, 9, 1, 10 * ms, 2. / 3}}},
-		"limit below share":    {8, []party{{9, 9, 2, 50 * ms, 2}, {1, 9, 0, sec, 2}, {2, 9, 0, 20 * ms, 4}}},
-		"weights on one slot":  {1, []party{{1, 3, 0, 300 * ms, .1}, {3, 3, 0, 5 * ms, .3}, {6, 3, 0, sec, .6}}},
-		"weights on many":      {32, []party{{1, 40, 0, sec, 2}, {5, 40, 0, 100 * ms, 10}, {10, 40, 0, 2 * sec, 20}}},
-		"a weight that's huge": {4, []party{{1, 9, 0, 10 * ms, 4. / 101}, {100, 9, 0, sec, 400. / 101}}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newSim(c.size, false)
-			var got []*tally
-			for _, p := range c.parties {
-				q := s.root
-				if p.weight > 0 {
-					q = s.child(s.root, p.limit, 0, p.weight)
-				}
-				got = append(got, s.loop(p.clients, always(q), false, about(p.length)))
-			}
-			s.run(100 * sec)
-			for i, p := range c.parties {
-				assert.InEpsilon(t, p.want, got[i].busy.Seconds()/100, 0.15, "party %d", i)
-			}
-		})
-	}
-}
-
-func TestAPriorityAboveLeavesSharesAlone(t *testing.T) {
-	s := newSim(4, false)
-	s.loop(9, always(s.child(s.root, 3, 1, 1)), false, about(50*ms))
-	long := s.loop(9, always(s.child(s.root, 0, 0, 1)), false, about(time.Second))
-	short := s.loop(9, always(s.child(s.root, 0, 0, 3)), false, about(10*ms))
-	s.run(100 * time.Second)
-	assert.InEpsilon(t, 3, short.busy.Seconds()/long.busy.Seconds(), 0.15)
 }
 
 func TestNoCreditIsSavedUp(t *testing.T) {

@@ -6,13 +6,15 @@ package waitq
 // does, and then nobody behind it is served until enough slots are free, so light
 // waiters cannot starve it. It holds none meanwhile, so two cannot deadlock.
 //
-// Whom a queue would choose depends on the time, so Update cannot know whether that
-// waiter fits. Next finds out, and stalls a child that lacks the room: the child's
-// parent serves others until the child's next Update.
+// Which waiter is next changes with time, as charges grow and callers arrive, and whoever
+// came to be next would take the slots that had been left free. So a heavy waiter for
+// which a slot has been left free is pinned. It stays first in its queue, and that queue
+// stays first among its equals at each level up to the one that lacks the slots. Only a
+// higher priority goes before it, and it is shed after the interval instead of the target.
 //
-// Newest first, each arrival would take the slots that had been left free. So a heavy
-// waiter for which a slot has been left free is pinned: it stays first in its queue, its
-// flows are no longer new, and it is shed after the interval instead of the target.
+// If it is a child's limit that leaves too little room, the rest of the tree need not
+// wait. Next then marks that child as stalled, and its parent serves others until the
+// child's next Update.
 
 import "time"
 
@@ -31,14 +33,26 @@ func (q *Queue[V]) Stalled() bool { return q.stalled }
 
 // Pin notes that a slot has been left free for w, which Next has returned.
 func (q *Queue[V]) Pin(w *Waiter[V]) {
-	if q.pinned != nil || q.timer == nil && q.parent == nil {
-		return
+	if q.pin(w, nil) {
+		q.Update()
 	}
-	q.setPinned(w, 1)
-	q.Update()
 }
 
-// setPinned pins w, where n is 1, or unpins whoever is pinned, where w is nil and n is -1.
+// pin keeps w first in q, and in each ancestor up to and including top, or the root if
+// that is nil. It reports whether an update must follow.
+func (q *Queue[V]) pin(w *Waiter[V], top *Queue[V]) (update bool) {
+	q.own.pin()
+	for c := q; c != top && c.parent != nil; c = c.parent {
+		c.flow.pin()
+	}
+	if q.pinned != nil || q.plain() {
+		return false
+	}
+	q.setPinned(w, 1)
+	return true
+}
+
+// setPinned is called with a waiter and 1 to pin it, and with nil and -1 to undo that.
 func (q *Queue[V]) setPinned(w *Waiter[V], n int) {
 	for q.pinned = w; q != nil; q = q.parent {
 		q.unsheddable += n
@@ -50,7 +64,9 @@ func (q *Queue[V]) setPinned(w *Waiter[V], n int) {
 func (w *Waiter[V]) stall() bool {
 	for q := w.queue; q.parent != nil; q = q.parent {
 		if !Fits(w.Slots(), q.Held(), q.Limit()) {
-			w.queue.Pin(w)
+			if w.queue.pin(w, q) {
+				w.queue.Update()
+			}
 			q.update(true)
 			return true
 		}
@@ -58,8 +74,8 @@ func (w *Waiter[V]) stall() bool {
 	return false
 }
 
-// VacateExtra frees n slots of a task that has more than n. The caller must then serve
-// whom Next returns.
+// VacateExtra frees n slots of a task that has more than n. The owner must then serve
+// the waiters that Next returns.
 func (q *Queue[V]) VacateExtra(n int64) {
 	if q.parent != nil {
 		q.addBelow(-n)
