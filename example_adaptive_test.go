@@ -2,8 +2,9 @@ package forage_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"sync"
+	"net/http"
 	"time"
 
 	"github.com/forage/forage"
@@ -14,22 +15,55 @@ import (
 func ExampleWithAdaptiveLimit() {
 	queries, _ := forage.NewPool(500, forage.WithAdaptiveLimit(2), forage.WithShedding(0, 0))
 	defer queries.Release()
-	fmt.Println("ceiling", queries.Cap(), "limit", queries.Stats().Limit)
+	query := func(takes time.Duration) {
+		ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
+		defer cancel()
+		_ = queries.Do(ctx, func() {
+			select {
+			case <-time.After(takes):
+			case <-ctx.Done():
+			}
+		})
+	}
 
-	query := func(ctx context.Context) { <-ctx.Done() } // The backend has stalled.
+	query(0)
+	fmt.Println("ceiling", queries.Cap(), "limit", queries.Stats().Limit)
 	for queries.Stats().Limit > 2 {
-		var clients sync.WaitGroup
-		for range 4 {
-			clients.Go(func() {
-				ctx, cancel := context.WithTimeout(context.Background(), 5*time.Millisecond)
-				defer cancel()
-				_ = queries.Do(ctx, func() { query(ctx) })
-			})
-		}
-		clients.Wait()
+		query(time.Hour) // The backend has stalled.
 	}
 	fmt.Println("ceiling", queries.Cap(), "limit", queries.Stats().Limit)
 	// Output:
-	// ceiling 500 limit 64
+	// ceiling 500 limit 500
 	// ceiling 500 limit 2
+}
+
+// The function says that its backend is too busy by wrapping ErrPoolOverload. The adaptive
+// limit learns from that, and the caller handles it as it does the pool's own refusals.
+func ExamplePool_Call() {
+	upstream, _ := forage.NewPool(100, forage.WithAdaptiveLimit(1), forage.WithShedding(0, 0))
+	defer upstream.Release()
+
+	for _, status := range []int{http.StatusOK, http.StatusNotFound, http.StatusTooManyRequests} {
+		err := upstream.Call(context.Background(), func(context.Context) error {
+			switch status {
+			case http.StatusOK:
+				return nil
+			case http.StatusTooManyRequests:
+				return fmt.Errorf("status %d: %w", status, forage.ErrPoolOverload)
+			}
+			return fmt.Errorf("status %d", status)
+		})
+		switch {
+		case err == nil:
+			fmt.Println("done")
+		case errors.Is(err, forage.ErrPoolOverload):
+			fmt.Println("try again later")
+		default:
+			fmt.Println("failed with", err)
+		}
+	}
+	// Output:
+	// done
+	// failed with status 404
+	// try again later
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"math"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage/forage"
 	"github.com/forage/forage/internal/adaptive/backends"
 )
 
@@ -71,6 +73,16 @@ func TestOnlyTimelyAnswersCount(t *testing.T) {
 		_, err := after(time.Millisecond, assert.AnError)
 		assert.ErrorIs(t, err, assert.AnError)
 	})
+}
+
+func TestProxyAnswers(t *testing.T) {
+	g := openGateway(forage.WithAdaptiveLimit(4))
+	defer g.close()
+	require.NoError(t, g.openStreams(2))
+	assert.Equal(t, 2, g.pool.Stats().Busy)
+	assert.Equal(t, http.StatusOK, g.get(time.Millisecond, time.Minute))
+	assert.Zero(t, g.get(time.Minute, time.Millisecond), "the client hangs up")
+	assert.Positive(t, g.offer(200, 50*time.Millisecond, time.Millisecond, time.Minute))
 }
 
 func TestBadArguments(t *testing.T) {

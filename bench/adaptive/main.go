@@ -6,14 +6,16 @@
 //	go -C bench test ./adaptive -run Publish -v -timeout 30m -docs ../../docs
 //	go -C bench run ./adaptive [-length 8s] [-work 30ms] cpu
 //	bench/adaptive/postgres.sh [-length 8s]
+//	go -C bench run ./adaptive [-length 8s] proxy
 //
 // The first puts WithAdaptiveLimit, fixed limits and other libraries' adaptive limiters
 // before eight backends. It runs in simulated time, which needs a test, so the machine
 // does not matter. It rewrites the table in performance.md, and adaptive.svg.
 //
-// The others check the simulation in real time, and need a quiet machine for about 35 s.
-// One overloads the CPUs. The other starts a Postgres server, sends it queries over 8
-// connections, and slows them from 10 ms to 40.
+// The others check the simulation in real time, and need a quiet machine for under a minute.
+// One overloads the CPUs. One starts a Postgres server, sends it queries over 8
+// connections, and slows them from 10 ms to 40. The last sends HTTP requests through a
+// reverse proxy on loopback, to a healthy backend whose clients could mislead a limit.
 package main
 
 import (
@@ -52,6 +54,12 @@ func run(args []string, length, service time.Duration) error {
 		return fmt.Errorf("-work is %v, and must be from 1ms to 100ms", service)
 	case len(args) == 1 && args[0] == "cpu":
 		s = cpuScene(length, service)
+	case len(args) == 1 && args[0] == "proxy":
+		table, err := compareProxies(length)
+		if err == nil {
+			fmt.Print(table.Text())
+		}
+		return err
 	case len(args) == 2 && args[0] == "postgres":
 		db, err := sql.Open("postgres", args[1])
 		if err != nil {
@@ -64,7 +72,7 @@ func run(args []string, length, service time.Duration) error {
 		}
 		s = postgresScene(length, db)
 	default:
-		return errors.New("after the flags, give either cpu, or postgres and a connection string")
+		return errors.New("after the flags, give cpu, proxy, or postgres and a connection string")
 	}
 	table, err := s.compare(adaptive, fixed(s.slots), fixed(64), fixed(backends.Ceiling))
 	if err == nil {

@@ -36,7 +36,7 @@ func TestBackends(t *testing.T) {
 			worst, met := backends.Result{Share: 1}, 0
 			for seed := *firstSeed; seed < *firstSeed+n; seed++ {
 				b := backends.All(backends.Draw(seed))[i]
-				s := newSim(&b, New(1, backends.Ceiling))
+				s := newSim(&b)
 				if *noContext {
 					s.noContext, b.Deaf = true, true
 				}

@@ -1,7 +1,8 @@
 package adaptive
 
 import (
-	"fmt"
+	"cmp"
+	"math"
 	_ "sync/atomic" // The compiler inlines prim's atomics only where this is imported.
 	"time"
 
@@ -9,166 +10,226 @@ import (
 )
 
 const (
-	// MaxSlots bounds a limit, and the slots that are held at once.
-	MaxSlots int64 = 1<<40 - 1
+	// The first timedInFull calls of each timingPeriod are all timed, and then one in
+	// stride, for the sake of the benchmark do-adaptive. The stride is odd, or it could
+	// keep to one of two kinds of task that alternate.
+	timingPeriod = 16 * time.Millisecond
+	timedInFull  = 1024
+	stride       = 127
 
-	// Calls are timed about timingGap apart, but at least one in maxStride is, so
-	// that the controller soon sees it when calls slow down. Strides are odd, or
-	// they could keep to one of two kinds of task that alternate.
-	timingGap = 100 * time.Microsecond
-	maxStride = 63
+	// A call is long-lived once a call that started longLived usual run times later has
+	// been answered. If nothing ends for that long, and for minStall, all calls are.
+	longLived = 8
+	minStall  = time.Second
 
-	// minStall is the least time without a call's end that counts as a stall.
-	minStall = time.Second
+	// The usual run time is a mean of about usualCalls answers. None counts for more than
+	// maxOutlier times that mean.
+	usualCalls = 32
+	maxOutlier = 16
+
+	// maxSlots bounds a limit, so that a float64 holds it exactly.
+	maxSlots = 1 << 40
 )
 
-// A Controller chooses a limit. Its methods may be called from any goroutine.
-// It enforces nothing: whoever is told that the limit has changed applies it.
-type Controller struct {
-	// untimed is how many calls may start untimed. Skip, Time and Waited write it with
-	// no locked instruction, so a write may be lost, which only moves a timing.
+// A controller follows the calls under one limit, gathers them into samples, and hands
+// those to its search. It enforces nothing: start, stream, end and waited may be called
+// from any goroutine, and the last three report whether value has changed.
+type controller struct {
+	// untimed is how many calls may start untimed. Limit.Skip, start and waited write it
+	// with no locked instruction, so a write may be lost, which only moves a timing.
 	untimed prim.Int64
-	held    prim.Int64 // the slots in use; Start and Done write it
-	waits   prim.Int64 // callers that found no room; Waited writes it
+	waits   prim.Int64 // callers that found no room; written by waited
 
 	// The holder of mu writes these.
-	limit      prim.Int64
-	stallCheck prim.Int64 // when Waited next looks for a stall
+	value      prim.Int64 // the limit to enforce
+	stallCheck prim.Int64 // when waited next looks for a stall
 
-	mu        prim.Mutex   // guards the rest
-	count     func() int64 // see CountWith
-	search    search
-	sample    sample
-	stride    int64
-	lastTimed time.Duration // when a timed call last started
-	progress  time.Duration // when a timed call last started or ended
-	stalls    int           // since a timed call last ended
+	mu      prim.Mutex // guards the rest
+	ceiling int64
+	search  search
+	sample  sample
+
+	active call  // heads a ring of the active calls, oldest first
+	held   int64 // their load
+	exempt int64 // the slots of the long-lived calls
+
+	usual      float64       // the usual run time of an answer, in nanoseconds
+	answers    float64       // how many that mean has taken in, up to usualCalls
+	timeout    time.Duration // the run time of the last call that timed out
+	lastAnswer time.Duration // when a call was last answered, or else when the first started
+	progress   time.Duration // when a call last had an outcome, or started with none active
+
+	period time.Duration // when the present timingPeriod began
+	timed  int           // the calls timed since then
 }
 
-// A Call is the record of a timed call. The zero Call is that of an untimed one.
-type Call struct {
-	start  time.Duration
-	slots  int64
-	sample uint64 // the id of its sample, or noSample
+// A call is a timed task. It is active at first, and may become long-lived before it ends.
+type call struct {
+	overloaded prim.Bool // written by Task.Overloaded
+	streaming  prim.Bool // written by stream
+
+	// The controller's lock guards the rest.
+	start      time.Duration
+	took       time.Duration // until it had an outcome, or 0
+	slots      int64
+	load       int64 // its slots, and as many for each untimed call that follows it
+	level      int64 // the load once it had started, less that of calls that were then refused
+	prev, next *call // nil unless it is active
 }
 
-// noSample marks a call that is timed only so that the controller learns the time.
-const noSample = 1<<64 - 1
-
-// Timed reports whether the call's end must be passed to [Controller.Record].
-func (c Call) Timed() bool { return c.sample != 0 }
-
-// New returns a controller whose limit stays between floor and ceiling. If they
-// cross, the ceiling wins. It panics if either is below 1.
-func New(floor, ceiling int) *Controller {
-	c := &Controller{stride: 1, search: newSearch(bound("floor", floor), bound("ceiling", ceiling))}
-	c.publish(0)
-	return c
+func (c *controller) init(floor, ceiling int) {
+	c.active.prev, c.active.next = &c.active, &c.active
+	c.ceiling, c.search = int64(ceiling), newSearch(float64(floor))
+	c.sample.open(0, 0)
+	c.publish()
 }
 
-func bound(name string, n int) int64 {
-	if n < 1 {
-		panic(fmt.Sprintf("adaptive: the %s is %d, and must be at least 1", name, n))
-	}
-	return min(int64(n), MaxSlots)
-}
-
-// Limit returns the limit now.
-func (c *Controller) Limit() int { return int(c.limit.Load()) }
-
-// Start notes that a call has been given n slots. If it reports true, the caller
-// must call Time at once. It takes no lock.
-func (c *Controller) Start(n int) (timed bool) {
-	c.held.Add(int64(n))
-	if !c.MaySkip() {
-		return true
-	}
-	c.Skip()
-	return false
-}
-
-// Done notes that a call has given back the n slots of its Start. If the call was
-// timed, the caller must also call Record. It takes no lock.
-func (c *Controller) Done(n int) { c.held.Add(-int64(n)) }
-
-// CountWith has the controller learn the slots in use from count, and no longer from
-// Start and Done. A call's slots must be in that count from before its Time until after
-// its Record. The controller holds its lock while it calls count.
-func (c *Controller) CountWith(count func() int64) {
+// start begins to time k, which is new and has n slots.
+func (c *controller) start(k *call, n int, now time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.count = count
+	k.start, k.slots, k.load = now, int64(n), int64(n)
+	if now-c.period >= timingPeriod {
+		c.period, c.timed = now, 0
+	}
+	if c.timed++; c.timed > timedInFull {
+		k.load *= stride
+		prim.Publish(&c.untimed, stride-1)
+	}
+	if c.held == 0 {
+		c.progress, c.lastAnswer = now, cmp.Or(c.lastAnswer, now+1)
+	}
+	k.prev, k.next = c.active.prev, &c.active
+	k.prev.next, k.next.prev = k, k
+	c.sample.elapse(now, c.held)
+	c.held += k.load
+	k.level = c.held
 }
 
-// MaySkip reports whether the next call may go untimed.
-func (c *Controller) MaySkip() bool { return c.untimed.Load() > 0 }
-
-// Skip notes the start of an untimed call. After CountWith, it may replace both Start
-// and Done for a call for which MaySkip has reported true.
-func (c *Controller) Skip() { prim.Publish(&c.untimed, c.untimed.Load()-1) }
-
-// inUse returns the slots in use, without those of a call that is being recorded. The
-// caller holds mu.
-func (c *Controller) inUse(ending Call) int64 {
-	if c.count == nil {
-		return c.held.Load()
-	}
-	return max(0, c.count()-ending.slots)
+// retire makes an active call long-lived.
+func (c *controller) retire(k *call, now time.Duration) {
+	k.prev.next, k.next.prev = k.next, k.prev
+	k.prev, k.next = nil, nil
+	c.sample.elapse(now, c.held)
+	c.held -= k.load
+	c.exempt += k.slots
 }
 
-// Time begins to time a call of n slots for which Start reported true.
-func (c *Controller) Time(n int, now time.Duration) Call {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	gap := now - c.lastTimed
-	switch {
-	case gap < timingGap/2:
-		c.stride = min(2*c.stride+1, maxStride)
-	case gap > 2*timingGap:
-		c.stride = c.stride*int64(timingGap)/int64(gap) | 1
+// retireBefore makes the calls that started before t long-lived.
+func (c *controller) retireBefore(t, now time.Duration) {
+	for c.held > 0 && c.active.next.start < t {
+		c.retire(c.active.next, now)
 	}
-	c.lastTimed, c.progress = now, max(c.progress, now)
-
-	prim.Publish(&c.untimed, c.stride-1)
-	call := Call{now, int64(n), noSample}
-	if c.sample.admit(n, now, c.waits.Load()) {
-		call.sample = c.sample.id
-	}
-	c.sample.see(now, c.inUse(Call{}))
-	return call
 }
 
-// Record notes the end of a timed call, and reports whether the limit has changed.
-// expired says that the call's context was done; it is false if there was none.
-func (c *Controller) Record(call Call, now time.Duration, expired bool) (changed bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.progress, c.stalls = max(c.progress, now), 0
-	s := &c.sample
-	s.see(now, c.inUse(call))
-	if call.sample == s.id {
-		s.end(call.start, now, expired)
-	}
-	s.closeIfEnough(now, &c.search)
-	switch {
-	case s.overloaded():
-		c.search.backOff(s.peak, time.Duration(s.ended.mean()))
-	case s.complete(now):
-		m := s.result(now, c.waits.Load())
-		if s.reopenIfVague(now, m, &c.search) {
-			return false
-		}
-		c.search.observe(m)
-	default:
+// stream notes that k has begun its answer. It has its outcome now, and is long-lived from here on.
+func (c *controller) stream(k *call, now time.Duration) (changed bool) {
+	if k.streaming.Swap(true) {
 		return false
 	}
-	return c.publish(now)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if k.next != nil {
+		c.judge(k, now, false)
+	}
+	return c.publish()
 }
 
-// Waited notes that a caller found no room, and so waits or is refused. Call it
-// once for each. It reports whether the limit has changed, which it does if calls
-// that hang hold every slot. It takes a lock at most once in 100 ms.
-func (c *Controller) Waited(now time.Duration) (changed bool) {
+// end notes the end of k, and whether its context was done by then.
+func (c *controller) end(k *call, now time.Duration, expired bool) (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if k.next != nil {
+		c.judge(k, now, expired)
+	}
+	c.exempt -= k.slots
+
+	// Long-lived calls count here too, or a slow route would stay one however common it was.
+	if !expired && !k.overloaded.Load() {
+		took := float64(cmp.Or(k.took, now-k.start))
+		if c.answers == usualCalls {
+			took = min(took, maxOutlier*c.usual)
+		}
+		c.answers = min(c.answers+1, usualCalls)
+		c.usual += (took - c.usual) / c.answers
+	}
+	return c.publish()
+}
+
+// outcome says how the active call k went.
+func (c *controller) outcome(k *call, now time.Duration, expired bool) outcome {
+	// The first answers are the quickest, so a mean of a few is too low.
+	took, usual := float64(k.took), c.usual*math.Sqrt(usualCalls/max(1, c.answers))
+
+	// If nothing has been answered for long, the usual run time is stale or unknown.
+	silent := now-c.lastAnswer > longLived*k.took
+	switch {
+	case !expired && !k.overloaded.Load():
+		return answered
+	case c.answers > 0 && (took >= usual || silent && took >= c.usual/2):
+		return timedOut
+	case c.answers == 0 && silent && k.prev == &c.active && k.took >= minSpan:
+		return timedOut
+	case expired:
+		return abandoned
+	}
+	return refused
+}
+
+// judge retires an active call, and records its outcome.
+func (c *controller) judge(k *call, now time.Duration, expired bool) {
+	k.took = max(now-k.start, 1)
+	o := c.outcome(k, now, expired)
+	for later := k.next; o == refused && later != &c.active; later = later.next {
+		later.level -= k.load
+	}
+	c.retire(k, now)
+	c.progress = max(c.progress, now)
+	switch o {
+	case timedOut:
+		c.timeout = k.took
+		c.retireBefore(k.start-k.took/2, now) // They have outlived the deadline.
+	case answered:
+		c.lastAnswer = now
+		if c.answers == 0 {
+			return // Streams that open at the start say nothing of the calls to come.
+		}
+		if c.answers == usualCalls {
+			c.retireBefore(k.start-time.Duration(longLived*c.usual), now)
+		}
+	}
+	c.record(result{o, k.start, k.start + k.took, float64(k.slots), float64(k.load), k.level})
+}
+
+// record adds r to the sample, and takes the search a step on if that completes it.
+func (c *controller) record(r result) {
+	s, now, waits := &c.sample, r.end, c.waits.Load()
+	c.search.origin.cohort.add(r)
+	if s.settling {
+		if s.settle(r, float64(c.held), &c.search) {
+			s.open(now, waits)
+		}
+		return
+	}
+	if s.add(r); !s.complete(now, &c.search) {
+		return
+	}
+	// The backend has accepted the calls that it has kept for twice as long as a refusal takes.
+	for k := c.active.next; k != &c.active && float64(now-k.start)*s.refusals > 2*s.refusalTime; k = k.next {
+		s.attempt(k.level, false)
+	}
+	before := c.search.limit
+	c.search.observe(s.measure(now, waits))
+	if c.search.limit == before && !c.search.awaitsAnswer() {
+		s.open(now, waits)
+	} else {
+		s.restart(now)
+	}
+}
+
+// waited notes that a caller found no room, and so waits or is refused. The limit rises
+// if calls that do not end hold all of it. It takes the lock at most once in 100 ms.
+func (c *controller) waited(now time.Duration) (changed bool) {
 	c.waits.Add(1)
 	if int64(now) < c.stallCheck.Load() {
 		return false
@@ -176,40 +237,38 @@ func (c *Controller) Waited(now time.Duration) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stallCheck.Store(int64(now + minStall/10))
-
-	// The calls that end may all be untimed, so the next to start is timed.
-	if c.MaySkip() {
+	if c.untimed.Load() > 0 { // The calls that end may all be untimed.
 		prim.Publish(&c.untimed, 0)
 		c.progress = max(c.progress, now)
 	}
-	// The calls may only be long, so each stall in a row takes twice as long.
-	if (now-c.progress)>>c.stalls < max(minStall, 8*c.search.runTime) {
+	if c.search.limit == unlimited || now-c.progress < max(minStall, 2*c.timeout, time.Duration(longLived*c.usual)) {
 		return false
 	}
 	c.progress = now
-	c.stalls++
-	held := max(c.search.limit, c.inUse(Call{}))
-	c.search.moveTo(held + max(1, held/8, round(c.search.weight)))
-	return c.publish(now)
+	c.retireBefore(now, now)
+	c.search.stalled()
+	c.sample.restart(now)
+	return c.publish()
 }
 
-// SetCeiling changes the ceiling, and reports whether the limit has changed. It
-// panics if the ceiling is below 1.
-func (c *Controller) SetCeiling(ceiling int, now time.Duration) (changed bool) {
-	n := bound("ceiling", ceiling)
+func (c *controller) setCeiling(ceiling int, now time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.search.setCeiling(n) && c.publish(now)
+	c.ceiling = int64(ceiling)
+	if c.publish() {
+		c.sample.restart(now)
+	}
 }
 
-// publish makes the search's limit known, and begins a new sample. After a change
-// that waits a run time, for the calls admitted under the old limit to end.
-func (c *Controller) publish(now time.Duration) (changed bool) {
-	changed = c.limit.Load() != c.search.limit
-	c.sample = sample{id: c.sample.id + 1, limit: c.search.limit, notBefore: now}
-	if changed {
-		c.limit.Store(c.search.limit)
-		c.sample.notBefore += c.search.runTime
+// publish sets value to the search's limit, which is for active calls, plus the long-lived ones.
+func (c *controller) publish() (changed bool) {
+	value := c.ceiling
+	c.search.room = float64(min(c.ceiling, maxSlots) - c.exempt)
+	if c.search.limit < c.search.room {
+		value = int64(c.search.limit) + c.exempt
+	}
+	if changed = value != c.value.Load(); changed {
+		c.value.Store(value)
 	}
 	return changed
 }

@@ -1,66 +1,43 @@
-// Package adaptive finds the least concurrency limit that gets all the throughput
-// that a backend has. It is policy only: it starts no goroutine, holds no timer,
-// and is told the time.
+// Package adaptive chooses a pool's limit. It is policy only: it starts no goroutine,
+// holds no timer, and enforces nothing.
+//
+// The limit starts at the ceiling, and is lowered only on evidence that lowering it helps.
+//
+// # Calls
+//
+// A call is answered unless its context is done or it reports overload. One that fails
+// after as long as an answer usually takes has timed out. One that fails sooner was
+// refused if the backend said so, and otherwise abandoned, which says nothing.
+//
+// A call is active at first. It becomes long-lived when it begins to stream, or when much
+// younger calls have ended. The search limits only the active calls. The long-lived ones
+// are added to its limit, and so count only against the ceiling.
 //
 // # The search
 //
-// The controller times a sample of calls at its base limit. If callers had to
-// wait, it probes: it tries a higher or a lower limit for one sample. By Little's
-// law, throughput is the slots in use over the mean run time. A higher limit is
-// kept if it gained throughput, and a lower one if it lost none. The step doubles
-// while probes succeed. When one fails, the step halves and turns round.
+// Calls are gathered into samples. The cost of a sample is the run time spent for each
+// answer, and its goodput is the slots in use over the cost. The knee is the least limit
+// that gets all the goodput. Above it the cost grows, because calls queue in the backend.
 //
-//   - Only neighbouring samples are compared. A long-lived baseline would either
-//     drift up under overload, or take a backend that is farther away for a full one.
-//   - A lower limit is rejected only if it loses to the samples before and after it.
-//     If it clearly lost, its run time shows where the backend's queue begins, and for
-//     a while the limit stays a little above that.
-//   - A limit that nobody waits for is not probed, so it does not grow.
-//   - When a quarter of a sample ends with its contexts done, the limit falls at once
-//     to half of the slots in use, since deadlines hide the queue from run times.
-//   - A sample waits only so long for its last calls, so one that hangs cannot stall
-//     it. If such calls hold every slot, the next callers to wait raise the limit.
+//   - If calls time out, or the pool is full, a lower limit is tried. That is undone
+//     unless the cost or the share of timeouts surely falls. The timeouts that remain are
+//     then tolerated.
+//   - A fall that helps goes on until it loses goodput. The limit then moves to a little
+//     above the knee, which is the best goodput times the last cost.
+//   - While nothing is answered, the limit stays at the floor. When answers come again, it
+//     returns at once to the slots that the earlier goodput needs.
+//   - If callers wait, a higher limit is tried. It is kept, and doubled, unless the lower
+//     one was surely better. Trials that fail become rarer.
+//   - Refusals need no trial. A backend that is full refuses the calls that start above
+//     some level of concurrency, and the limit moves to that. A client who is barred is
+//     refused at every level, and moves nothing.
 //
 // # What it cannot see
 //
-//   - Errors that return quickly look like throughput, so a backend that refuses its
-//     excess at once draws the limit up to the ceiling.
-//   - A change in the mix of tasks looks like a change in the backend. A probe that
-//     spans one is misjudged, and later ones must undo that.
-//   - Contexts that end for other reasons than load look like overload. If a quarter
-//     always do, the limit stays near the floor.
-//   - A queue in the backend goes unnoticed while no caller waits and none expires,
-//     as with fewer clients than the limit that each wait for their answers.
-//   - A sample takes at least eight calls and two run times, so with calls that take
-//     seconds, the limit moves in minutes.
-//   - A few hundred calls a second of uneven length give noisy samples. The limit
-//     then wanders, and now and then stays several times too high for tens of seconds.
-//
-// # Use
-//
-// When a call gets its slots:
-//
-//	var call adaptive.Call
-//	if c.Start(n) {
-//		call = c.Time(n, now())
-//	}
-//
-// When it ends:
-//
-//	c.Done(n)
-//	if call.Timed() && c.Record(call, now(), ctx.Err() != nil) {
-//		apply(c.Limit())
-//	}
-//
-// Start and Done each cost a locked instruction. A pool that counts its slots anyway can
-// pass that count to CountWith, and then replace both with Skip whenever MaySkip allows.
-//
-// When a caller finds no room:
-//
-//	if c.Waited(now()) {
-//		apply(c.Limit())
-//	}
-//
-// Two goroutines may be told of changes at once, so read Limit under the lock that
-// applies it.
+//   - A queue in the backend goes unnoticed until calls time out or the pool is full.
+//   - A backend that limits the rate of calls, and not their number at once, looks like
+//     one that bars some clients.
+//   - A sample takes several calls and a run time, so trials are slow when calls are.
+//   - Past about 64,000 calls a second most calls are untimed. One of those that stays
+//     open counts against the limit as if it were active.
 package adaptive

@@ -9,11 +9,11 @@ import (
 
 // A Config connects a Limit to its pool.
 type Config struct {
-	Floor, Ceiling int
+	Floor, Ceiling int // each is at least 1; if they cross, the ceiling wins
 	Clock          *prim.Clock
 	Above          *Limit       // that of the nearest pool above that has one, or nil
 	Apply          func()       // enforces Value; it is called with no lock held
-	InUse          func() int64 // counts the pool's slots that are in use, and takes no lock
+	InUse          func() int64 // is not used
 }
 
 // A Limit is the limit of one pool or sub-pool that has WithAdaptiveLimit. Each task
@@ -23,55 +23,52 @@ type Config struct {
 //
 // The controller's lock is a leaf, and may follow the pool's.
 type Limit struct {
-	config      Config
-	controller  *Controller
-	sharesCount prim.Bool // set by ShareCount
+	config     Config
+	controller controller
 }
 
 // NewLimit returns the limit of a new pool.
-func NewLimit(c Config) *Limit { return &Limit{config: c, controller: New(c.Floor, c.Ceiling)} }
+func NewLimit(c Config) *Limit {
+	l := &Limit{config: c}
+	l.controller.init(c.Floor, c.Ceiling)
+	return l
+}
 
 // Value returns the limit now. It takes no lock.
-func (l *Limit) Value() int { return l.controller.Limit() }
+func (l *Limit) Value() int { return int(l.controller.value.Load()) }
 
 // SetCeiling notes that the pool has a new size. The caller then enforces Value.
-func (l *Limit) SetCeiling(n int) { l.controller.SetCeiling(n, l.config.Clock.Now()) }
+func (l *Limit) SetCeiling(n int) { l.controller.setCeiling(n, l.config.Clock.Now()) }
 
 // Waited notes that a caller has found no room. The caller holds no lock.
-func (l *Limit) Waited() {
-	if l.controller.Waited(l.config.Clock.Now()) {
+func (l *Limit) Waited() { l.applyIf(l.controller.waited(l.config.Clock.Now())) }
+
+func (l *Limit) applyIf(changed bool) {
+	if changed {
 		l.config.Apply()
 	}
 }
 
-// ShareCount has the controller of a root use the pool's count of slots. Calls of Do
-// that it does not time then need not tell it of theirs.
-func (l *Limit) ShareCount() {
-	if !l.sharesCount.Load() {
-		l.controller.CountWith(l.config.InUse)
-		l.sharesCount.Store(true)
-	}
-}
+// ShareCount does nothing.
+func (l *Limit) ShareCount() {}
 
-// MaySkip reports whether a call of Do on a root may call Skip in place of using a Task.
-func (l *Limit) MaySkip() bool { return l.sharesCount.Load() && l.controller.MaySkip() }
+// MaySkip reports whether the next call may go untimed. A call of Do on a root may then
+// call Skip in place of using a Task.
+func (l *Limit) MaySkip() bool { return l.controller.untimed.Load() > 0 }
 
 // Skip notes the start of a call for which MaySkip has reported true.
-func (l *Limit) Skip() { l.controller.Skip() }
+func (l *Limit) Skip() { prim.Publish(&l.controller.untimed, l.controller.untimed.Load()-1) }
 
 // A Task is what the limits above a running task know of it. The zero value has not
-// started, and may be used again after End.
+// started. It may be used again after End, unless it has served as a hook.Outcome.
 type Task struct {
-	limit      *Limit
-	slots      int
-	timed      *timedCall
-	overloaded prim.Bool
+	timed   *timedCall // written only by Start, so that any goroutine may read it afterward
+	running bool       // it is timed, and has not ended; written by Start and End
 }
 
-// A timedCall is a running task that one limit is timing. Few tasks are timed, so a
-// task keeps a list of these, which is usually nil.
+// A timedCall is a task as one of the limits above it knows it.
 type timedCall struct {
-	Call
+	call
 	limit *Limit
 	next  *timedCall
 }
@@ -85,38 +82,45 @@ func (t *Task) Start(l *Limit, n int) {
 }
 
 func (t *Task) start(l *Limit, n int) {
-	*t = Task{limit: l, slots: n}
+	var timed *timedCall
 	for ; l != nil; l = l.config.Above {
-		if l.controller.Start(n) {
-			t.timed = &timedCall{l.controller.Time(n, l.config.Clock.Now()), l, t.timed}
+		if l.MaySkip() {
+			l.Skip()
+			continue
 		}
+		timed = &timedCall{limit: l, next: timed}
+		l.controller.start(&timed.call, n, l.config.Clock.Now())
 	}
+	t.timed, t.running = timed, timed != nil
 }
 
 // Overloaded implements hook.Outcome.
-func (t *Task) Overloaded() { t.overloaded.Store(true) }
+func (t *Task) Overloaded() {
+	for c := t.timed; c != nil; c = c.next {
+		c.overloaded.Store(true)
+	}
+}
 
 // Streaming implements hook.Outcome.
-func (t *Task) Streaming() {}
+func (t *Task) Streaming() {
+	for c := t.timed; c != nil; c = c.next {
+		c.limit.applyIf(c.limit.controller.stream(&c.call, c.limit.config.Clock.Now()))
+	}
+}
 
 // End notes that the task has ended, in whatever way. ctx is the context that it ran
 // under, or nil. The caller holds no lock, and has yet to free the slots, so that they
 // go to nobody if the limit falls.
 func (t *Task) End(ctx context.Context) {
-	if t.limit != nil {
+	if t.running {
 		t.end(ctx)
 	}
 }
 
 func (t *Task) end(ctx context.Context) {
-	for l := t.limit; l != nil; l = l.config.Above {
-		l.controller.Done(t.slots)
+	t.running = false
+	expired := ctx != nil && ctx.Err() != nil
+	for c := t.timed; c != nil; c = c.next {
+		c.limit.applyIf(c.limit.controller.end(&c.call, c.limit.config.Clock.Now(), expired))
 	}
-	for timed := t.timed; timed != nil; timed = timed.next {
-		l := timed.limit
-		if l.controller.Record(timed.Call, l.config.Clock.Now(), t.overloaded.Load() || ctx != nil && ctx.Err() != nil) {
-			l.config.Apply()
-		}
-	}
-	t.limit, t.timed = nil, nil
 }

@@ -5,175 +5,174 @@ import (
 	"time"
 )
 
-// These constants come from TestBackends, with -seeds.
+// These constants come from TestRandomServices and TestBackends.
 const (
-	// A sample takes at least minCalls, over at least minSpan and one run time. It
-	// takes more, for up to maxSpan, until its mean is precise enough.
-	minCalls = 8
-	minSpan  = 20 * time.Millisecond
-	maxSpan  = 700 * time.Millisecond
+	// A sample takes minCalls answers, and more until the standard error of its cost is
+	// down to precision, or it has maxCalls. While the limit climbs, roughPrecision will do.
+	minCalls       = 16
+	maxCalls       = 128
+	precision      = 0.12
+	roughPrecision = 0.19
 
-	// A sample waits for its last calls for stragglerWait mean run times.
-	stragglerWait = 3
+	// It takes only fewCalls if their meaning is beyond doubt, as when they cost
+	// farCheaper times less than those before.
+	fewCalls   = 6
+	farCheaper = 4
 
-	// A sample is overloaded once a quarter of its calls, and minExpired, have expired.
-	minExpired = 4
+	// It spans at least minSpan and one run time. It settles for less precision after
+	// maxRuns run times, or after maxFallingRuns under a lower limit, which may cost answers.
+	minSpan        = 50 * time.Millisecond
+	maxRuns        = 10
+	maxFallingRuns = 4
 
-	// Run times that come in steps, as when a backend answers in rounds, may all agree by
-	// chance. So n calls are taken to have a relative variance of unseenVariance/n at least.
-	// TestLimitFallsWhateverTheOrderOfCalls is behind this one.
-	unseenVariance = 0.1
-
-	// maxQueueVariance bounds the relative variance that a queue is taken to hide.
-	maxQueueVariance = 0.7
+	// Quick calls end first. So a sample waits until those that have ended account for
+	// minAccounted of its slot time, and under fullyAccounted its cost is in doubt.
+	minAccounted   = 0.6
+	fullyAccounted = 0.7
 )
-
-// runTimes holds the moments of some run times, in nanoseconds.
-type runTimes struct{ n, sum, squares float64 }
-
-// add counts n calls that took d.
-func (r *runTimes) add(d time.Duration, n float64) {
-	x := float64(max(d, 1))
-	*r = runTimes{r.n + n, r.sum + n*x, r.squares + n*x*x}
-}
-
-// merge counts each of o's calls with the given weight.
-func (r *runTimes) merge(o runTimes, weight float64) {
-	*r = runTimes{r.n + weight*o.n, r.sum + weight*o.sum, r.squares + weight*o.squares}
-}
-
-func (r runTimes) mean() float64 { return r.sum / r.n }
-
-// variance returns the variance over the square of the mean.
-func (r runTimes) variance() float64 { return max(0, r.squares*r.n/(r.sum*r.sum)-1) }
 
 // A measurement is what a sample found.
 type measurement struct {
-	runTimes
-	limit   int64
-	weight  float64 // the mean slots of a call
-	held    float64 // the slots in use, averaged over time
-	expired float64 // the share of calls that ended with their contexts done
-	waits   float64 // callers who found no room, for each timed call
+	tally             // of the calls that ended in it
+	cohort    cohort  // the calls that started in it
+	weight    float64 // the mean slots of a call
+	held      float64 // the slots of the active calls, averaged over time
+	accounted float64 // the slot time of the calls that ended, over that which was held
+	rate      float64 // the slots of the calls that were answered in a nanosecond
+	capacity  float64 // the highest level at which the backend accepted calls
+	full      bool    // the backend refused calls because it was at that level
+	waited    bool    // some caller found no room
 }
 
-// stderr returns the relative standard error of the mean run time. Calls in a
-// backend's queue wait for the same work, so their run times are alike, and may
-// understate the variance by as many times as there are calls.
-func (m measurement) stderr() float64 {
-	v := max(m.variance(), unseenVariance/m.n)
-	return math.Sqrt(max(v, min(v*float64(m.limit)/m.weight, maxQueueVariance)) / max(1, m.n-1))
+// goodput returns what rate tends to, by Little's law. It is less noisy, unless the
+// backend's queue is growing.
+func (m measurement) goodput() float64 { return m.held / m.cost() }
+
+// atMost returns m's tally with the run times stretched to cover the slow calls that
+// had yet to end.
+func (m measurement) atMost() tally {
+	t, f := m.tally, max(1, fullyAccounted/m.accounted)
+	t.answerTime, t.answerSquares, t.timeoutTime = f*t.answerTime, f*f*t.answerSquares, f*t.timeoutTime
+	return t
 }
 
-// used returns the concurrency that the limit stands for. A slot is idle between
-// calls, which matters when there are few. Room for more than one call is the
-// chance of the load, and would only add noise.
-func (m measurement) used() float64 { return max(m.held, float64(m.limit)-m.weight, m.weight/2) }
-
-// throughput returns the calls that end in time in a nanosecond, by Little's law.
-func (m measurement) throughput() float64 { return m.used() / m.mean() * (1 - m.expired) }
-
-// A sample is the timed calls that start in one span of time, under one limit.
-// The calls that end in a span would not do, since short ones end first.
+// A sample is the calls that end in one span of time, under one limit. After the limit
+// has moved it first settles, which is to wait until the active calls have been replaced.
 type sample struct {
-	id        uint64
-	limit     int64
-	notBefore time.Duration
-	opened    time.Duration // when its first call started
-	last      time.Duration // when its last call started
-	closed    bool          // it takes no more calls
+	opened      time.Duration
+	waitsBefore int64 // the controller's count of waits at that time
+	settling    bool
+	replaced    float64 // while settling, the load of the calls that have both started and ended
 
-	started, running, expired int
-	runningSince              time.Duration // the sum of the running calls' starts, from opened
-	ended                     runTimes
-	slots                     float64 // that its calls took, in all
-	waitsBefore               int64   // the controller's count of waits when it opened
+	tally
+	cohort                cohort
+	slots                 float64 // of the calls in the tally
+	refusals, refusalTime float64
+	attempts              []attempt
 
-	held, peak int64         // the slots last seen in use, and the most
-	heldAt     time.Duration // when held was seen
-	slotTime   float64       // the integral of held from opened to heldAt
+	endedTime float64       // the slot time of the calls that ended
+	heldTime  float64       // the slot time of the active calls, from opened to heldAt
+	heldAt    time.Duration // when the active calls last changed
 }
 
-// admit reports whether a call of n slots that starts now joins the sample.
-func (s *sample) admit(n int, now time.Duration, waits int64) bool {
-	if s.closed || now < s.notBefore {
+func (s *sample) open(now time.Duration, waits int64) {
+	*s = sample{opened: now, waitsBefore: waits, heldAt: now, attempts: s.attempts[:0]}
+	s.cohort.from, s.cohort.until = now, math.MaxInt64
+}
+
+// restart discards the sample, because the limit has moved.
+func (s *sample) restart(now time.Duration) {
+	s.open(now, 0)
+	s.settling = true
+}
+
+// settle reports whether, with r, as many slots have been replaced as are held.
+func (s *sample) settle(r result, held float64, search *search) bool {
+	switch {
+	case r.start < s.opened:
 		return false
+	case r.outcome == answered, r.outcome == timedOut && search.phase == steady:
+		s.replaced += r.load
+	case r.outcome == timedOut && !search.awaitsAnswer():
+		s.replaced += r.load + held/fewCalls // A trial that goes badly must not last.
+	default:
+		return r.outcome == refused && search.testsCapacity()
 	}
-	if s.started == 0 {
-		s.opened, s.heldAt, s.waitsBefore = now, now, waits
-	}
-	s.started++
-	s.slots += float64(n)
-	s.running++
-	s.runningSince += now - s.opened
-	s.last = max(s.last, now)
-	return true
+	return s.replaced >= held
 }
 
-// see notes how many slots are in use.
-func (s *sample) see(now time.Duration, held int64) {
-	if s.started == 0 {
-		return
-	}
+// elapse notes that so many slots have been held since it was last called.
+func (s *sample) elapse(now time.Duration, held int64) {
 	now = max(now, s.heldAt) // Callers read the clock before they take the lock.
-	s.slotTime += float64(s.held) * float64(now-s.heldAt)
-	s.held, s.heldAt, s.peak = held, now, max(s.peak, held)
+	s.heldTime += float64(held) * float64(now-s.heldAt)
+	s.heldAt = now
 }
 
-// end notes the end of one of the sample's calls.
-func (s *sample) end(start, now time.Duration, expired bool) {
-	s.running--
-	s.runningSince -= start - s.opened
-	s.ended.add(now-start, 1)
-	if expired {
-		s.expired++
+func (s *sample) add(r result) {
+	took := float64(r.end - r.start)
+	s.endedTime += took * r.load
+	s.tally.add(r)
+	s.cohort.add(r)
+	switch r.outcome {
+	case answered:
+		s.slots += r.slots
+		s.attempt(r.level, false)
+	case timedOut:
+		s.slots += r.slots
+	case refused:
+		s.refusals++
+		s.refusalTime += took
+		s.attempt(r.level, true)
 	}
 }
 
-// overloaded reports whether too many calls were cut short for run times to mean anything.
-func (s *sample) overloaded() bool { return s.expired >= minExpired && 4*s.expired >= s.started }
-
-// closeIfEnough stops the sample from taking calls once it has what the search needs.
-func (s *sample) closeIfEnough(now time.Duration, search *search) {
-	span := now - s.opened
-	if s.closed || s.started < minCalls || span < minSpan || s.ended.n == 0 || float64(span) < s.ended.mean() {
-		return
+func (s *sample) attempt(level int64, refused bool) {
+	if len(s.attempts) < maxAttempts {
+		s.attempts = append(s.attempts, attempt{level, refused})
 	}
-	m := s.measure(s.ended, s.waitsBefore)
-	expected := m.stderr() * math.Sqrt(m.n/float64(s.started)) // Once all have ended.
-	s.closed = span >= maxSpan || m.n >= minCalls/2 && expected <= search.precision(m)
 }
 
-// reopenIfVague lets a complete sample take more calls if m, its result, is less precise
-// than it promised to be when it closed. Only its shortest calls had ended then.
-func (s *sample) reopenIfVague(now time.Duration, m measurement, search *search) bool {
-	s.closed = now-s.opened >= maxSpan || m.stderr() <= search.precision(m)
-	return !s.closed
-}
-
-// complete reports whether the sample is closed and has waited long enough for its calls.
-func (s *sample) complete(now time.Duration) bool {
-	return s.closed && (s.running == 0 || float64(now-s.last) > stragglerWait*s.ended.mean())
-}
-
-// result measures a complete sample. Calls that still run count as if they ended
-// now, within a bound, so that one that hangs does not outweigh the rest.
-func (s *sample) result(now time.Duration, waits int64) measurement {
-	all := s.ended
-	if s.running > 0 {
-		age := now - s.opened - s.runningSince/time.Duration(s.running)
-		all.add(min(age, time.Duration(2*stragglerWait*all.mean())), float64(s.running))
+// complete reports whether the sample has what the search needs.
+func (s *sample) complete(now time.Duration, search *search) bool {
+	span, isFalling := now-s.opened, search.phase == falling
+	runs := float64(span) * s.answerTime / s.answerSquares // A call counts by its length.
+	switch manyRefused := s.refusals > minRefusals; {
+	case span < minSpan || s.calls() < fewCalls:
+		return false
+	case s.collapsed(), manyRefused && search.testsCapacity():
+		return true
+	case !isFalling && s.timeouts >= fewCalls && search.worse(s.tally) && (runs >= 1 || search.tolerated == noTimeouts):
+		return true
+	case runs < 1:
+		return false
+	case manyRefused && search.limit == unlimited:
+		return true
+	case s.calls() >= minCalls && (runs > maxRuns || isFalling && runs > maxFallingRuns):
+		return true
+	case s.endedTime < minAccounted*s.heldTime:
+		return false
+	case isFalling && s.timeouts == 0 && search.last.timeouts > 0 && search.origin.cohort.cost() > farCheaper*s.cost():
+		return true
 	}
-	return s.measure(all, waits)
+	wanted := precision
+	if search.climbing() {
+		wanted = roughPrecision
+	}
+	return s.answers >= maxCalls || s.answers >= minCalls && s.stderr(search.variance) <= wanted
 }
 
-func (s *sample) measure(r runTimes, waits int64) measurement {
-	return measurement{
-		runTimes: r,
-		limit:    s.limit,
-		weight:   s.slots / float64(s.started),
-		held:     s.slotTime / float64(max(1, s.heldAt-s.opened)),
-		expired:  float64(s.expired) / float64(s.started),
-		waits:    float64(waits-s.waitsBefore) / float64(s.started),
+func (s *sample) measure(now time.Duration, waits int64) measurement {
+	span, weight := float64(now-s.opened), s.slots/s.calls()
+	m := measurement{
+		tally:     s.tally,
+		cohort:    s.cohort,
+		weight:    weight,
+		held:      s.heldTime / span,
+		accounted: s.endedTime / s.heldTime,
+		rate:      s.answers * weight / span,
+		waited:    waits > s.waitsBefore,
 	}
+	m.cohort.until = now
+	m.capacity, m.full = capacity(s.attempts, s.refusals, s.answers)
+	return m
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/forage/forage/internal/adaptive/backends"
 )
 
-// The defaults of WithShedding.
+// The model sheds as a pool does that is given these times, which are the least defaults.
 const (
 	shedTarget   = 5 * time.Millisecond
 	shedInterval = 100 * time.Millisecond
@@ -16,31 +16,29 @@ const (
 
 // A sim is a discrete-event simulation of a pool that sheds, in front of a backend.
 type sim struct {
-	c      *Controller
+	c      *controller
 	server *backends.Server
 	score  *backends.Score
 
-	noContext bool          // calls run to their ends, as Submit's tasks do
-	hangAt    time.Duration // unless 0, the first call to join a sample after it never ends
-	weight    int
+	noContext bool // calls run to their ends, as Submit's tasks do
 
 	now       time.Duration
-	held      int
 	running   []simCall          // by their ends
 	line      []backends.Request // by their arrivals
 	lateSince time.Duration      // since when every wait has been above the target, or 0
 	shedUntil time.Duration
-	refused   int
 }
 
 type simCall struct {
 	request    backends.Request
-	call       Call
+	call       *call
 	end, ready time.Duration
 }
 
-func newSim(b *backends.Backend, c *Controller) *sim {
-	return &sim{c: c, server: backends.NewServer(b), score: backends.NewScore(b), weight: 1}
+func newSim(b *backends.Backend) *sim {
+	c := new(controller)
+	c.init(1, backends.Ceiling)
+	return &sim{c: c, server: backends.NewServer(b), score: backends.NewScore(b)}
 }
 
 func (s *sim) run(b *backends.Backend, seed uint64) backends.Result {
@@ -56,24 +54,20 @@ func (s *sim) arrive(r backends.Request) {
 	s.score.Arrived(r)
 	s.shed()
 	if len(s.line) > 0 || !s.hasRoom() {
-		s.c.Waited(s.now)
+		s.c.waited(s.now)
 	}
 	s.line = append(s.line, r)
 	s.admit()
 }
 
-func (s *sim) hasRoom() bool { return s.held == 0 || s.held+s.weight <= s.c.Limit() }
+func (s *sim) hasRoom() bool { return int64(len(s.running)) < s.c.value.Load() }
 
 // advance ends the calls that are due by t.
 func (s *sim) advance(t time.Duration) {
 	for len(s.running) > 0 && s.running[0].end <= t {
 		e := s.running[0]
 		s.running, s.now = s.running[1:], e.end
-		s.held -= s.weight
-		s.c.Done(s.weight)
-		if e.call.Timed() {
-			s.c.Record(e.call, s.now, e.end < e.ready)
-		}
+		s.c.end(e.call, s.now, e.end < e.ready)
 		s.score.Answered(e.request, e.ready)
 		s.shed()
 		s.admit()
@@ -96,7 +90,6 @@ func (s *sim) shed() {
 			break
 		}
 		s.line = s.line[1:]
-		s.refused++
 	}
 }
 
@@ -116,15 +109,8 @@ func (s *sim) admit() {
 }
 
 func (s *sim) start(r backends.Request) {
-	e := simCall{request: r}
-	s.held += s.weight
-	if s.c.Start(s.weight) {
-		e.call = s.c.Time(s.weight, s.now)
-	}
-	if s.hangAt != 0 && s.now >= s.hangAt && e.call.sample == s.c.sample.id {
-		s.hangAt = 0
-		return
-	}
+	e := simCall{request: r, call: new(call)}
+	s.c.start(e.call, 1, s.now)
 	e.ready = s.server.Call(s.now, r)
 	e.end = e.ready
 	if !s.noContext {

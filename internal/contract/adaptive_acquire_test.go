@@ -41,10 +41,11 @@ func TestAdaptiveLimitLetsAHeavierCallerRunAlone(t *testing.T) {
 	}, forage.WithAdaptiveLimit(2))
 }
 
-// Each call wants more than the first limit, and the backend serves five at once.
+// Each call wants more than the limit has fallen to, and the backend serves five at once.
 func TestAdaptiveLimitRisesForCallersThatRunAlone(t *testing.T) {
 	const weight = 100
 	onRootAndSub(t, 50*weight, func(t *testing.T, p *forage.Pool) {
+		cutLimit(t, p)
 		require.Less(t, p.Stats().Limit, weight)
 		limit := limitUnder(t, p, 5, func(n int, task func()) error { return fromCallers(viaAcquire(weight))(t.Context(), p, n, task) })
 		assert.GreaterOrEqual(t, limit, 5*weight)
@@ -85,7 +86,7 @@ func TestAdaptiveLimitHearsOfCallersBehindAHeavyOne(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		assert.NoError(t, p.Do(ctx, func() {}))
-		assert.Equal(t, 3, limited.Stats().Limit)
+		assert.Equal(t, 2*2+1, limited.Stats().Limit)
 	}
 	onRootAndSub(t, 8, func(t *testing.T, p *forage.Pool) { test(t, p, p) }, forage.WithAdaptiveLimit(2))
 	t.Run("from below", func(t *testing.T) {

@@ -119,7 +119,7 @@ func limitUnder(t *testing.T, p controls, slots int, feed func(n int, task func(
 	return slices.Sorted(slices.Values(limits))[len(limits)/2]
 }
 
-// The limit starts at 64. It must fall for a backend of 8 slots, and rise for one of 200.
+// The limit must fall for a backend of 8 slots, and return to the ceiling for one of 200.
 func TestAdaptiveLimitFollowsEveryKindOfWork(t *testing.T) {
 	const ceiling = 100
 	floor := forage.WithAdaptiveLimit(1)

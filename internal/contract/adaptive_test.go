@@ -13,23 +13,27 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/hook"
 )
 
-// cutLimit ends four calls of Do with their contexts done, one at a time. That takes
-// the adaptive limits of p and the pools above it to their floors.
+// cutLimit has one call of Do answered, and then six in a row time out. That takes the
+// adaptive limits of p and the pools above it to their floors.
 func cutLimit(t *testing.T, p *forage.Pool) {
 	t.Helper()
-	for range 4 {
-		expireCall(t, p)
-	}
+	stopAnswering(t, p, func(ctx context.Context, p *forage.Pool, f func()) error { return p.Do(ctx, f) })
 }
 
-// expireCall ends one call of Do with its context done.
-func expireCall(t *testing.T, p *forage.Pool) {
+// stopAnswering is cutLimit for another way to make the calls that time out.
+func stopAnswering(t *testing.T, p *forage.Pool, call func(context.Context, *forage.Pool, func()) error) {
 	t.Helper()
-	time.Sleep(time.Millisecond) // Calls this far apart are all timed.
-	ctx, cancel := context.WithCancel(context.Background())
-	require.NoError(t, p.Do(ctx, cancel))
+	require.NoError(t, p.Do(t.Context(), func() { time.Sleep(time.Millisecond) }))
+	for range 6 {
+		ctx, cancel := context.WithCancel(context.Background())
+		time.AfterFunc(100*time.Millisecond, cancel)
+		require.NoError(t, call(ctx, p, func() { <-ctx.Done() }))
+		<-ctx.Done()
+		synctest.Wait()
+	}
 }
 
 // roomIn returns how many more tasks p takes now.
@@ -91,14 +95,14 @@ func TestStatsLimit(t *testing.T) {
 		p.Tune(7)
 		assert.Equal(t, 7, p.Stats().Limit)
 		assert.Equal(t, -1, k.open(t, 0).Stats().Limit)
-		assert.Equal(t, 64, k.open(t, math.MaxInt, forage.WithAdaptiveLimit(1)).Stats().Limit)
-		assert.Equal(t, 80, k.open(t, 100, forage.WithAdaptiveLimit(80)).Stats().Limit)
+		assert.Equal(t, math.MaxInt, k.open(t, math.MaxInt, forage.WithAdaptiveLimit(1)).Stats().Limit)
+		assert.Equal(t, 100, k.open(t, 100, forage.WithAdaptiveLimit(80)).Stats().Limit)
 	})
 	eachMulti(t, func(t *testing.T, k kind) {
 		of3 := func(size int, options ...forage.Option) int {
 			return k.openShape(t, shape{3, size, forage.RoundRobin}, options...).Stats().Limit
 		}
-		assert.Equal(t, []int{15, -1, math.MaxInt, 3 * 64}, []int{of3(5), of3(0), of3(math.MaxInt), of3(100, forage.WithAdaptiveLimit(1))})
+		assert.Equal(t, []int{15, -1, math.MaxInt, 300}, []int{of3(5), of3(0), of3(math.MaxInt), of3(100, forage.WithAdaptiveLimit(1))})
 	})
 }
 
@@ -135,22 +139,61 @@ func TestAdaptiveLimitsHearOfTheTasksOfTheirSubs(t *testing.T) {
 	})
 }
 
-// Few of the calls that start in one instant are timed, yet a cut halves the slots of all.
-func TestAdaptiveLimitCountsCallsThatItDoesNotTime(t *testing.T) {
+func TestAdaptiveLimitAtItsCeilingFollowsTune(t *testing.T) {
+	onRootAndSub(t, 10, func(t *testing.T, p *forage.Pool) {
+		for _, size := range []int{3, 40} {
+			p.Tune(size)
+			assert.Equal(t, []int{size, size}, []int{p.Stats().Limit, roomIn(p)})
+		}
+	}, forage.WithAdaptiveLimit(5))
+}
+
+// A call that streams leaves the adaptive count, but not that of the size.
+func TestAdaptiveLimitMakesRoomForStreams(t *testing.T) {
+	onRootAndSub(t, 4, func(t *testing.T, p *forage.Pool) {
+		cutLimit(t, p)
+		var releases []func()
+		for _, room := range []int{2, 2, 1, 0} {
+			outcome, release, err := hook.PoolOf(p).Acquire(t.Context())
+			require.NoError(t, err)
+			outcome.Streaming()
+			outcome.Streaming()
+			require.Equal(t, room, roomIn(p))
+			releases = append(releases, release, outcome.Streaming, outcome.Overloaded)
+		}
+		for _, release := range releases {
+			release()
+		}
+		assert.Equal(t, 2, roomIn(p))
+	}, forage.WithAdaptiveLimit(2))
+}
+
+func TestOutcomesMayRaceWithTheEnd(t *testing.T) {
+	onRootAndSub(t, 50, func(t *testing.T, p *forage.Pool) {
+		cutLimit(t, p)
+		var late sync.WaitGroup
+		for range 300 {
+			require.NoError(t, hook.PoolOf(p).Do(t.Context(), func(outcome hook.Outcome) {
+				late.Go(outcome.Streaming)
+				late.Go(outcome.Overloaded)
+				runtime.Gosched()
+			}))
+		}
+		late.Wait()
+		assert.Equal(t, []int{2, 2}, []int{p.Stats().Limit, roomIn(p)})
+	}, forage.WithAdaptiveLimit(2))
+}
+
+// Most of the calls that start in one instant are untimed, which must not hide a later outage.
+func TestAdaptiveLimitFallsAfterAFloodOfShortCalls(t *testing.T) {
 	onRootAndSub(t, 100, func(t *testing.T, p *forage.Pool) {
-		for range 200 {
+		for range 5000 {
 			require.NoError(t, p.Do(t.Context(), func() {}))
 		}
-		hang := make(chan struct{})
-		defer close(hang)
-		for range 40 {
-			go func() { assert.NoError(t, p.Do(t.Context(), func() { <-hang })) }()
+		for i := 0; i < 40 && p.Stats().Limit == 100; i++ {
+			cutLimit(t, p)
 		}
-		synctest.Wait()
-		for i := 0; i < 400 && p.Stats().Limit == 64; i++ {
-			expireCall(t, p)
-		}
-		assert.Equal(t, 20, p.Stats().Limit)
+		assert.Equal(t, 1, p.Stats().Limit)
 	}, forage.WithAdaptiveLimit(1))
 }
 
@@ -166,20 +209,15 @@ func TestAdaptiveLimitJudgesOnlyContextsThatCoverTheWork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onRootAndSub(t, 8, func(t *testing.T, p *forage.Pool) {
-				for range 4 {
-					time.Sleep(time.Millisecond)
-					ctx, cancel := context.WithCancel(context.Background())
-					require.NoError(t, c.run(ctx, p, cancel))
-					synctest.Wait()
-				}
+				stopAnswering(t, p, c.run)
 				assert.Equal(t, c.want, p.Stats().Limit)
 			}, forage.WithAdaptiveLimit(1))
 		})
 	}
 }
 
-// The limit rises by one if nothing ends for a second. It would rise by more if a task
-// that had ended abnormally were still counted.
+// If nothing ends for a second, the limit doubles and leaves out the tasks that hang. It
+// would rise by more if a task that had ended abnormally were still counted.
 func TestAdaptiveLimitRisesPastTasksThatHang(t *testing.T) {
 	onRootAndSub(t, 50, func(t *testing.T, p *forage.Pool) {
 		for _, end := range []func(){func() { panic("on purpose") }, runtime.Goexit} {
@@ -203,13 +241,13 @@ func TestAdaptiveLimitRisesPastTasksThatHang(t *testing.T) {
 		time.Sleep(time.Minute)
 		require.Equal(t, 1, p.Stats().Limit, "nothing moves the limit while nobody calls")
 		require.NoError(t, p.Do(context.Background(), func() {}))
-		assert.Equal(t, 2, p.Stats().Limit)
+		assert.Equal(t, 2+1, p.Stats().Limit)
 	}, forage.WithAdaptiveLimit(1), forage.WithPanicHandler(func(any) {}))
 }
 
 // Callers wait all the time, but for another pool's limit.
 func TestAdaptiveLimitGrowsOnlyIfItIsInTheWay(t *testing.T) {
-	adaptive := []forage.Option{forage.WithAdaptiveLimit(1)}
+	adaptive := []forage.Option{forage.WithAdaptiveLimit(8)}
 	for name, c := range map[string]struct {
 		rootSize, subSize int
 		root, sub         []forage.Option
@@ -222,6 +260,7 @@ func TestAdaptiveLimitGrowsOnlyIfItIsInTheWay(t *testing.T) {
 				root, _ := openPool(t, c.rootSize, c.root...)
 				sub, err := root.Sub(c.subSize, c.sub...)
 				require.NoError(t, err)
+				cutLimit(t, sub)
 				var callers sync.WaitGroup
 				for range 20 {
 					callers.Go(func() {
@@ -231,7 +270,7 @@ func TestAdaptiveLimitGrowsOnlyIfItIsInTheWay(t *testing.T) {
 					})
 				}
 				callers.Wait()
-				assert.ElementsMatch(t, []int{4, 64}, []int{root.Stats().Limit, sub.Stats().Limit})
+				assert.ElementsMatch(t, []int{4, 8}, []int{root.Stats().Limit, sub.Stats().Limit})
 			})
 		})
 	}
