@@ -26,17 +26,17 @@ func TestEveryBackendIsDescribed(t *testing.T) {
 
 func TestAdaptiveLimitKeepsGoodput(t *testing.T) {
 	slows := backends.All(small)[0]
-	assert.Greater(t, simulate(t, adaptive, slows, 1).worst.Share, 0.85)
-	assert.Less(t, simulate(t, fixed(backends.Ceiling), slows, 1).worst.Share, 0.25)
+	assert.Greater(t, simulate(t, adaptive, slows, 1).Worst().Share, 0.85)
+	assert.Less(t, simulate(t, fixed(backends.Ceiling), slows, 1).Worst().Share, 0.25)
 }
 
 // A peer that is wired wrongly stays at its initial limit, which serves half of this load.
 func TestTunedPeersAdapt(t *testing.T) {
 	b := backends.Backend{Deadline: 300 * time.Millisecond, Burst: 1, Phases: []backends.Phase{{Service: 100 * time.Millisecond, Rate: 400}}}
-	atInitial := simulate(t, fixed(initialLimit), b, 1).worst.Share
+	atInitial := simulate(t, fixed(initialLimit), b, 1).Worst().Share
 	assert.InDelta(t, 0.5, atInitial, 0.05)
 	for _, c := range []contender{failsafeTuned, vegasTuned, gradient2Tuned} {
-		assert.Greater(t, simulate(t, c, b, 1).worst.Share, 0.8, c.name)
+		assert.Greater(t, simulate(t, c, b, 1).Worst().Share, 0.8, c.name)
 	}
 }
 

@@ -81,7 +81,7 @@ func measure(t *testing.T, contenders []contender, settings []backends.Setting) 
 			var results []backends.Result
 			for seed, s := range settings {
 				b := backends.All(s)[kind]
-				r := simulate(t, c, b, uint64(seed)).worst
+				r := simulate(t, c, b, uint64(seed)).Worst()
 				t.Logf("%v, %s: share %.3f, latency %.2f", b, c.name, r.Share, r.Latency)
 				results, least[i] = append(results, r), min(least[i], r.Share)
 			}
@@ -124,7 +124,7 @@ func chart(t *testing.T, contenders ...contender) report.Lines {
 	}
 	for _, c := range contenders {
 		series := report.Series{Name: c.name}
-		for seconds := range slices.Chunk(simulate(t, c, b, 0).answered, step) {
+		for seconds := range slices.Chunk(simulate(t, c, b, 0).BySecond, step) {
 			sum := 0.0
 			for _, n := range seconds {
 				sum += n

@@ -3,7 +3,6 @@ package contract
 import (
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -144,35 +143,6 @@ func TestAdaptiveLimitFollowsEveryKindOfWork(t *testing.T) {
 	})
 }
 
-// serveBackend sends b's requests through p, and returns the worst phase's result.
-func serveBackend(p *forage.Pool, b *backends.Backend) backends.Result {
-	var mu sync.Mutex // guards server and score
-	server, score, start := backends.NewServer(b), backends.NewScore(b), time.Now()
-	var callers sync.WaitGroup
-	for r := range b.Requests(1) {
-		time.Sleep(r.Arrival - time.Since(start))
-		mu.Lock()
-		score.Arrived(r)
-		mu.Unlock()
-		callers.Go(func() {
-			ctx, cancel := context.WithDeadline(context.Background(), start.Add(r.Deadline))
-			defer cancel()
-			_ = p.Do(ctx, func() { // A refusal counts against the score.
-				mu.Lock()
-				ready := server.Call(time.Since(start), r)
-				score.Answered(r, ready)
-				mu.Unlock()
-				select {
-				case <-time.After(ready - time.Since(start)):
-				case <-ctx.Done():
-				}
-			})
-		})
-	}
-	callers.Wait()
-	return score.Worst()
-}
-
 // The package bench/adaptive has all eight backends, at more scales, and their latencies.
 func TestAdaptiveLimitKeepsGoodput(t *testing.T) {
 	all := backends.All(backends.Setting{Slots: 6, Service: 30 * time.Millisecond, Deadline: 500 * time.Millisecond, Slowdown: 3})
@@ -180,14 +150,14 @@ func TestAdaptiveLimitKeepsGoodput(t *testing.T) {
 	for _, b := range all[:3] {
 		t.Run(b.Name, func(t *testing.T) {
 			onRootAndSub(t, backends.Ceiling, func(t *testing.T, p *forage.Pool) {
-				result := serveBackend(p, &b)
+				result := b.Serve(1, p.Do).Worst()
 				t.Log(result)
 				assert.GreaterOrEqual(t, result.Share, 0.93)
 				assert.Less(t, result.Latency, 2.0)
 			}, shedding, forage.WithAdaptiveLimit(1))
 			synctest.Test(t, func(t *testing.T) {
 				p, _ := openPool(t, backends.Ceiling, shedding)
-				assert.Less(t, serveBackend(p, &b).Share, 0.5, "the ceiling alone would do")
+				assert.Less(t, b.Serve(1, p.Do).Worst().Share, 0.5, "the ceiling alone would do")
 			})
 		})
 	}

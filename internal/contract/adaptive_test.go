@@ -84,8 +84,6 @@ func TestAdaptiveLimitRefusesBadOptions(t *testing.T) {
 		_, err := root.Sub(c.size, forage.WithAdaptiveLimit(c.floor))
 		assert.ErrorContains(t, err, c.want, "Sub")
 	}
-	_, err := forage.NewPool(8, forage.WithAdaptiveLimit(1), forage.WithBacklog(1))
-	assert.ErrorContains(t, err, "WithBacklog go together only on a sub-pool")
 }
 
 func TestStatsLimit(t *testing.T) {

@@ -1,8 +1,7 @@
 // Package backends describes eight backends of unknown size, the requests that
 // arrive at them, and how a concurrency limiter in front of them is scored.
 //
-// Time is passed in, as the time since the run began. So the same backends serve
-// a discrete-event simulation, and real limiters under testing/synctest.
+// Times are since the run began.
 package backends
 
 import (

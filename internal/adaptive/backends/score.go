@@ -11,6 +11,9 @@ import (
 type Score struct {
 	backend *Backend
 	phases  []tally
+
+	// BySecond counts all answers in time, by the second in which their requests arrived.
+	BySecond []float64
 }
 
 type tally struct {
@@ -29,7 +32,9 @@ type Result struct {
 }
 
 // NewScore returns an empty score.
-func NewScore(b *Backend) *Score { return &Score{b, make([]tally, len(b.Phases))} }
+func NewScore(b *Backend) *Score {
+	return &Score{b, make([]tally, len(b.Phases)), make([]float64, len(b.Phases)*int(PhaseLength/time.Second))}
+}
 
 // Arrived must be called for every request, whatever becomes of it.
 func (s *Score) Arrived(r Request) {
@@ -46,7 +51,11 @@ func (s *Score) Arrived(r Request) {
 
 // Answered notes that r got its answer at now. A late one counts for nothing.
 func (s *Score) Answered(r Request, now time.Duration) {
-	if r.Arrival%PhaseLength >= Grace && now <= r.Deadline {
+	if now > r.Deadline {
+		return
+	}
+	s.BySecond[r.Arrival/time.Second]++
+	if r.Arrival%PhaseLength >= Grace {
 		t := &s.phases[r.Arrival/PhaseLength]
 		t.latencies = append(t.latencies, now-r.Arrival)
 	}
