@@ -35,6 +35,7 @@ const (
 	forNothing    workerWait = iota
 	forSubmitters            // it is to sleep until those that it has woken have run
 	forTask                  // it is to park, because other searchers are waiting to run
+	onStandby                // it is to park as the standby of its P; see sched_standby.go
 )
 
 // nextOrGiveWay is next for a worker that has submitters to admit, or may have to let

@@ -10,7 +10,7 @@ package forage
 //   - If the shared queues hold maxQueued tasks for each P, whoever adds a batch sleeps
 //     until workers have taken that batch. Only one submission in a batch pauses, so tasks
 //     that submit a few others seldom do, and a loop soon does.
-//   - If it is about to be refused while a searcher waits for its P, it sleeps until that
+//   - If it is about to be refused while a woken worker waits for its P, it sleeps until that
 //     has run, and asks again.
 //
 // The Searcher invariant starts queued tasks whatever the running ones do. So a pause never
@@ -31,23 +31,45 @@ func awaitTaken(ctx context.Context, taken *prim.Parker) {
 	}
 }
 
-// admitAfterPause is Admit for a caller that has just been refused.
+// isAboutToRefuse reports whether r would be refused, and would then pause. It is only a
+// guess, which spares the gate a refusal that shuts the procs and makes every completion
+// take its lock.
+func (s *scheduler[T]) isAboutToRefuse(l *admit.Line[T], r *admit.Request[T]) bool {
+	return (r.NoWait || s.opts.Nonblocking) && l.IsRoot() && s.opts.backlog == 0 && s.backoff.left.Load() <= 0 &&
+		s.gate.Lent().Load() == int64(l.Size()) && s.procs.here().HasWoken() && s.procs.Sum() == 0
+}
+
+// admitAfterPause is Admit for a caller that has found the pool full and a woken worker on
+// its P. It may queue r's task itself.
 func (s *scheduler[T]) admitAfterPause(l *admit.Line[T], r *admit.Request[T], n int) (paid int, w *admit.Waiter[T], err error) {
-	at := s.procs.here()
-	if !at.HasSearcher() || s.backoff.skips() {
-		return 0, nil, ErrPoolOverload
-	}
-	start := s.clock.Now()
 	for pauses := 1; ; pauses++ {
-		s.workers.AwaitSearcher(at)
-		slow := s.clock.Now()-start > slowPause
-		paid, w, err = l.Admit(r, n)
-		at = s.procs.here()
-		if refused := err == ErrPoolOverload; !refused || slow || pauses == maxPauses || !at.HasSearcher() {
+		slow := s.pause(pauses > 1 || s.backoff.length.Load() > 0)
+		paid, w, err = 0, nil, nil
+		if r.Kind != admit.Submit || !l.IsRoot() || !s.submitFast(r.Task) {
+			paid, w, err = l.Admit(r, n)
+		}
+		if refused := err == ErrPoolOverload; !refused || slow || pauses == maxPauses || !s.procs.here().HasWoken() {
 			s.backoff.update(!refused && !slow)
 			return paid, w, err
 		}
 	}
+}
+
+// pause sleeps until a worker that was woken on this P has run, and reports whether that was
+// slow. The clock costs a third as much as a quick pause, so unless inDoubt is set only one
+// pause in timedPauses is timed.
+func (s *scheduler[T]) pause(inDoubt bool) (slow bool) {
+	p := s.procs.pin()
+	timed := inDoubt || p.pauses%timedPauses == 0
+	p.pauses++
+	p.unpin()
+	if !timed {
+		s.workers.AwaitWoken(&p.workers)
+		return false
+	}
+	start := s.clock.Now()
+	s.workers.AwaitWoken(&p.workers)
+	return s.clock.Now()-start > slowPause
 }
 
 // A pauseBackoff keeps refused callers from pausing where that does not pay. A pause behind

@@ -30,6 +30,9 @@ type proc[T any] struct {
 	watched     *proc[T]
 	watchedDone uint64 // watched.completed when last seen
 
+	pauses          uint   // see scheduler.pause
+	submittedAtWake uint64 // see scheduler.isAlone
+
 	calls  uint          // calls of Do that have ended here
 	called time.Duration // when endInline last read the clock
 

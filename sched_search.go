@@ -9,11 +9,17 @@ import (
 // gives up the P if w.wait says so. It reports false once the worker has retired.
 func (w *worker[T]) find() (task T, ok bool) {
 	w.ended = 0
-	if w.wait == forSubmitters {
+	switch take(&w.wait) {
+	case onStandby:
+		if task, ok, exit := w.standBy(); ok || exit {
+			return task, ok
+		}
+	case forSubmitters:
 		w.awaitSubmitters()
-	}
-	if take(&w.wait) == forTask && !w.park(false) {
-		return task, false
+	case forTask:
+		if !w.park(false) {
+			return task, false
+		}
 	}
 	for {
 		task, n := w.search()
@@ -171,10 +177,10 @@ func (w *worker[T]) found(more bool) {
 
 // parker returns what the worker sleeps on. A worker that never sleeps makes none.
 func (w *worker[T]) parker() *prim.Parker {
-	if w.idle == nil {
-		w.idle = &workers.Idle{Parker: prim.NewParker()}
+	if w.mailbox == nil {
+		w.mailbox = &mailbox[T]{Idle: workers.Idle{Parker: prim.NewParker()}}
 	}
-	return &w.idle.Parker
+	return &w.mailbox.Parker
 }
 
 // park sleeps until the worker is made a searcher, or reports false if it is to exit.
@@ -184,15 +190,15 @@ func (w *worker[T]) park(ranDry bool) bool {
 	s.CheckDrained()
 	w.parker()
 	w.at.LastWake.Clear()
-	w.turnEnds = 0
-	stay := s.workers.AddIdle(w.idle, w.at, take(&w.searching))
+	w.turnEnds, w.justWoken = 0, true
+	stay := s.workers.AddIdle(&w.mailbox.Idle, w.at, take(&w.searching))
 	if !w.at.HasSearcher() {
 		s.recheckAt(w.at) // This may well wake w itself.
 	} else if ranDry {
 		w.at.Overtaken.Set(true)
 	}
 	if stay {
-		w.searching = w.idle.Sleep()
+		w.searching = w.mailbox.Sleep()
 	}
 	return w.searching != nil
 }

@@ -20,6 +20,9 @@ func (s *scheduler[T]) submitFast(task T) bool {
 		prim.Unpin(id)
 		return false
 	}
+	if standby := p.workers.Standby(); standby != nil && p.load().len() == 0 {
+		return s.send(p, standby, task)
+	}
 	ok := p.push(task, true)
 	p.unpin()
 	if at := &p.workers; ok && (!at.HasSearcher() || !s.knownShort(at)) {
@@ -70,10 +73,12 @@ func (s *scheduler[T]) submitBatch(ctx context.Context, l *admit.Line[T], tasks 
 }
 
 // admit gets slots for up to n tasks of a caller, waiting if need be. If it succeeds and
-// yet pays for none, the gate has taken r's task, or r had none.
+// yet pays for none, r's task has been queued already, or r had none.
 func (s *scheduler[T]) admit(l *admit.Line[T], r *admit.Request[T], n int) (paid int, err error) {
-	paid, w, err := l.Admit(r, n)
-	if err == ErrPoolOverload {
+	var w *admit.Waiter[T]
+	if s.isAboutToRefuse(l, r) {
+		paid, w, err = s.admitAfterPause(l, r, n)
+	} else if paid, w, err = l.Admit(r, n); err == ErrPoolOverload && s.procs.here().HasWoken() && !s.backoff.skips() {
 		paid, w, err = s.admitAfterPause(l, r, n)
 	}
 	if w != nil {

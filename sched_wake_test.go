@@ -5,7 +5,9 @@
 package forage
 
 import (
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -97,4 +99,36 @@ func TestProcsUseTheAssembly(t *testing.T) {
 		s.submitMany(1)
 		assert.Equal(s.t, haveAsm, s.procs.scan()[0].asm)
 	})
+}
+
+// A task that is sent to the standby enters no queue.
+func TestOnlyALoneTaskLeavesAStandby(t *testing.T) {
+	oneP(t)
+	for _, c := range []struct {
+		tasks, backlog int
+		standby        bool
+	}{{tasks: 1, standby: true}, {tasks: 3}, {tasks: 1, backlog: 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			p, err := NewPool(4, WithBacklog(c.backlog))
+			require.NoError(t, err)
+			defer p.Release()
+			var ran atomic.Int64
+			for range 5 {
+				for range c.tasks {
+					require.NoError(t, p.Submit(func() { ran.Add(1) }))
+				}
+				synctest.Wait()
+			}
+			require.Equal(t, c.standby, p.sched.procs.here().Standby() != nil, "%+v", c)
+			assert.EqualValues(t, 5*c.tasks, ran.Load())
+			if c.standby {
+				assert.Equal(t, 1, p.Stats().Idle)
+				require.NoError(t, p.Submit(nil))
+				assert.False(t, p.sched.AnyQueued())
+			}
+			time.Sleep(2 * DefaultCleanIntervalTime)
+			synctest.Wait()
+			assert.Zero(t, p.Running(), "after expiry")
+		})
+	}
 }

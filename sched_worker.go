@@ -16,9 +16,11 @@ import (
 // A worker is the private state of a goroutine that runs tasks.
 type worker[T any] struct {
 	sched     *scheduler[T]
-	idle      *workers.Idle // made when it first parks
+	mailbox   *mailbox[T]   // made when it first parks
 	searching *workers.Proc // where it is counted as a searcher, or nil
 	at        *workers.Proc // the P from which it last looked for a task
+
+	justWoken bool // it has ended no task since it was parked
 
 	// mustRecheck says that it may have left a task without a searcher, by admitting one or
 	// by standing in the way of other thieves. It must see to that before its next task.
@@ -72,6 +74,18 @@ func (w *worker[T]) next() (task T, ok bool) {
 	p := s.procs.own(id)
 	if p == nil {
 		p = s.procs.add(id)
+	}
+	if w.justWoken {
+		if w.justWoken = false; s.isAlone(p) {
+			p.finish()
+			p.ranDry = true
+			p.unpin()
+			w.at, w.wait = &p.workers, onStandby
+			if s.gate.Wanted() { // A submitter has blocked since isAlone looked.
+				s.gate.Serve(p.rank)
+			}
+			return task, false
+		}
 	}
 	if p.left <= 1 {
 		return w.tick(p)
@@ -159,6 +173,7 @@ func (w *worker[T]) exitAbnormally(value any) {
 	s.finish()
 	job.slotFreed()
 	l.CheckDrained()
+	s.recheckAt(s.procs.here()) // A submitter may have counted this worker, and then not its task.
 
 	switch {
 	case value == nil:

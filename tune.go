@@ -52,10 +52,11 @@ const (
 	minSampleTasks = 16
 
 	// A caller that has been refused pauses up to maxPauses times before it gives up, and
-	// no more once it has lost slowPause. After a pause that did not pay, callers do without
+	// no more once a pause has taken slowPause. After a pause that did not pay, callers do without
 	// the next ones, backoffFactor times as many for each such pause in a row and at most
 	// maxBackoff (the refusals suite).
 	maxPauses     = 16
+	timedPauses   = 8
 	slowPause     = 200 * time.Microsecond
 	backoffFactor = 8
 	maxBackoff    = 1024
@@ -83,7 +84,7 @@ func batchSize(queued, workers, room, limit int) int {
 // each P (the outrun suite).
 func maxQueued(procs int) int {
 	if prim.Exploring {
-		return 1
+		return 3
 	}
 	return 256 * procs
 }

@@ -14,7 +14,7 @@ type expiry struct {
 	missed bool        // Release came too late to stop it, and counted it as exiting
 }
 
-// keepArmed must be called after a worker has joined an idle list.
+// keepArmed sets the timer for a worker that has become idle.
 func (ws *Set) keepArmed() {
 	if !ws.armed.Load() && ws.sched.Expiry() > 0 {
 		ws.mu.Lock()
@@ -32,6 +32,7 @@ func (ws *Set) arm() {
 	idle := 0
 	for _, p := range ws.sched.Procs() {
 		p.mu.Lock()
+		p.listStandby()
 		p.stale.Store(int64(len(p.idle)))
 		idle += len(p.idle)
 		p.mu.Unlock()

@@ -15,8 +15,9 @@ const (
 // but its own P's. The division is only for speed: any goroutine may use any
 // Proc, and every searcher looks in every queue.
 type Proc struct {
-	counts prim.Int64          // searchers, written by anyone, and idle workers, written under mu
-	paused prim.Pointer[pause] // callers that wait for a searcher here to run; see AwaitSearcher
+	counts  prim.Int64          // searchers, written by anyone, and idle workers, written under mu
+	paused  prim.Pointer[pause] // callers that wait for a searcher here to run; see AwaitWoken
+	standby prim.Pointer[Idle]  // see standby.go; written by anyone
 	Hints
 
 	mu    prim.Mutex
@@ -34,7 +35,14 @@ type Idle struct {
 func (p *Proc) Searchers() int { return int(uint32(p.counts.Load())) }
 
 // NumIdle returns the number of workers that are parked here.
-func (p *Proc) NumIdle() int { return int(p.counts.Load() / oneIdle) }
+func (p *Proc) NumIdle() (n int) {
+	if p.Standby() != nil { // first; see listStandby
+		n = 1
+	}
+	return n + p.numListed()
+}
+
+func (p *Proc) numListed() int { return int(p.counts.Load() / oneIdle) }
 
 // StartSearching counts the calling worker as a searcher here.
 func (p *Proc) StartSearching() { p.counts.Add(oneSearcher) }
@@ -48,7 +56,7 @@ func (p *Proc) StopSearching() {
 // HasSearcher reports whether there is a searcher here.
 func (p *Proc) HasSearcher() bool { return uint32(p.counts.Load()) > 0 }
 
-// Sleep parks the worker after AddIdle. It returns where the worker then counts as a
+// Sleep parks the worker after AddIdle or StandBy. It returns where the worker then counts as a
 // searcher, or nil if it is to exit.
 func (s *Idle) Sleep() *Proc {
 	s.Park()
@@ -59,7 +67,10 @@ func (s *Idle) Sleep() *Proc {
 // reports whether there was one. If skipStale is set, it leaves those that are about to
 // expire.
 func (p *Proc) unpark(to *Proc, skipStale bool) bool {
-	if n := p.NumIdle(); n == 0 || skipStale && int64(n) <= p.stale.Load() {
+	if p.unparkStandby(to) {
+		return true
+	}
+	if n := p.numListed(); n == 0 || skipStale && int64(n) <= p.stale.Load() {
 		return false
 	}
 	p.mu.Lock()

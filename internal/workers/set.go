@@ -151,11 +151,16 @@ func (ws *Set) AddIdle(s *Idle, at, from *Proc) bool {
 	if from != nil {
 		from.endPauses()
 	}
+	ws.noteIdle()
+	return true
+}
+
+// noteIdle must be called after a worker has become idle.
+func (ws *Set) noteIdle() {
 	if !ws.mayHaveIdle.Load() {
 		ws.mayHaveIdle.Swap(true)
 	}
 	ws.keepArmed()
-	return true
 }
 
 // Retire counts the calling worker as exiting.
@@ -215,6 +220,7 @@ func (ws *Set) markExiting(n int64) {
 func (ws *Set) removeIdle(count func(p *Proc) int) (gone []*Idle) {
 	for _, p := range ws.sched.Procs() {
 		p.mu.Lock()
+		p.listStandby()
 		if n := count(p); n > 0 {
 			gone = append(gone, p.idle[:n]...)
 			p.idle = append([]*Idle(nil), p.idle[n:]...)

@@ -117,12 +117,12 @@ func TestAPauseLastsUntilASearcherStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newIdlers(1, 1)
 		at := &e.at[0]
-		e.AwaitSearcher(at) // There is none.
+		e.AwaitWoken(at) // There is none.
 		at.StartSearching()
 		at.StartSearching()
 		resumed := make(chan struct{}, 2)
 		for range 2 {
-			go func() { e.AwaitSearcher(at); resumed <- struct{}{} }()
+			go func() { e.AwaitWoken(at); resumed <- struct{}{} }()
 		}
 		synctest.Wait()
 		assert.Empty(t, resumed)

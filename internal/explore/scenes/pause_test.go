@@ -10,7 +10,7 @@ import (
 	"github.com/forage/forage/internal/explore"
 )
 
-// In this build a submitter pauses at its first spill. No task ends until it has gone on.
+// In this build a submitter pauses at its second spill. No task ends until it has gone on.
 func TestExplorePauseBehindQueuedTasks(t *testing.T) {
 	with := func(name string, submit func(s *scene, task func())) {
 		t.Run(name, func(t *testing.T) {
@@ -23,20 +23,20 @@ func TestExplorePauseBehindQueuedTasks(t *testing.T) {
 	}
 	with("Submit", func(s *scene, task func()) {
 		explore.Calmly(func() {
-			for range 4 {
+			for range 6 {
 				s.submit(task)
 			}
 		})
 		s.submit(task)
 	})
 	with("SubmitBatch", func(s *scene, task func()) {
-		explore.Assert(s.batch(context.Background(), task, task, task) == nil, "SubmitBatch failed")
-		explore.Calmly(func() { explore.Assert(s.Stats().Queued < 3, "the submitter did not wait for its batch") })
+		explore.Assert(s.batch(context.Background(), task, task, task, task) == nil, "SubmitBatch failed")
+		explore.Calmly(func() { explore.Assert(s.Stats().Queued < 4, "the submitter did not wait for its batch") })
 	})
 	with("cancelled", func(s *scene, task func()) {
 		ctx, cancel := explore.WithCancel()
 		explore.Go(cancel)
-		_ = s.batch(ctx, task, task)
+		_ = s.batch(ctx, task, task, task, task)
 	})
 }
 

@@ -138,6 +138,15 @@ func TestExplorePanic(t *testing.T) {
 			s.submit(nil)
 		}, WithBacklog(1), WithPanicHandler(func(any) {}))
 	})
+	// The submitter counts the worker before it retires, and the tasks after its task has ended.
+	t.Run("against a submitter", func(t *testing.T) {
+		check(t, 2, func(s *scene) {
+			held := explore.NewLatch(1)
+			aside(func() { s.submit(func() { held.Wait(); panic("boom") }) })
+			held.Arrive()
+			s.submit(nil)
+		}, WithPanicHandler(func(any) {}))
+	})
 	t.Run("handler resubmits", func(t *testing.T) {
 		var resubmit func()
 		check(t, 1, func(s *scene) {
