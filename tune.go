@@ -69,7 +69,7 @@ const (
 	slotTurn = 50 * time.Microsecond
 
 	// Join pushes no request for help while helpCap tasks are queued nearby
-	// (BenchmarkFeature).
+	// (the features suite).
 	helpCap = 64
 )
 

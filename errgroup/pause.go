@@ -14,7 +14,7 @@ import "github.com/forage/forage/internal/prim"
 // counted. So in a large group a caller now and then goes to the back of its P's run queue.
 
 const (
-	// longQueue is in segments. It is above the limit of tiny-100k in bench/groups.
+	// longQueue is in segments. It is above the limit of tiny-100k in the groups suite.
 	longQueue = 32
 
 	// In a group of more than manyTasks, one new goroutine in yieldOdds is followed by a yield.

@@ -6,7 +6,7 @@ import "github.com/forage/forage/internal/prim"
 // worker holds, oldest first, in borrowed segments. The Group's lock guards it.
 //
 // The queue's indices are here and not in the segments so that they share the
-// lock's cache line: see deep-stack in bench/groups.
+// lock's cache line: see deep-stack in the groups suite.
 type taskQueue struct {
 	last     *segment     // of a ring, so last.next is the first; nil if none is queued
 	active   int32        // tasks admitted and not finished

@@ -42,7 +42,7 @@ func (g *Group) stopSharing(f func() error) {
 }
 
 // coldStart is how many tasks' time a new goroutine is allowed for its first,
-// which has to grow the stack: see deep-stack in bench/groups.
+// which has to grow the stack: see deep-stack in the groups suite.
 const coldStart = 3
 
 // sampled returns f, timed. While each task has its own goroutine, nothing else

@@ -9,7 +9,7 @@ import (
 
 // A turn ends after turnTasks tasks or about turnTime. Without one, a goroutine
 // beside a busy group would wait for the runtime's 10 ms preemption. Shorter
-// turns cost tiny-100k in bench/groups.
+// turns cost tiny-100k in the groups suite.
 const (
 	turnTasks = 128
 	turnTime  = 200 * time.Microsecond

@@ -44,7 +44,7 @@ import (
 // enoughStarting is the number of starting workers beside which another exits instead
 // of yielding. That removes the workers that blocking tasks left behind. With 1, a
 // worker whose stack has grown would be replaced by a new one after every turn
-// (deep-stack in bench/groups).
+// (deep-stack in the groups suite).
 const enoughStarting = 2
 
 // dispatchAndUnlock gives a task that the caller has admitted to a worker. A new
@@ -198,7 +198,7 @@ func (g *Group) next(w *worker, last func() error) (f func() error, ok bool) {
 		g.startWorkersAndUnlock()
 	}
 	// A turn begins only now, so that a worker that is about to run dry or to sleep
-	// again reads no clock (fresh-1 and narrow in bench/groups).
+	// again reads no clock (fresh-1 and narrow in the groups suite).
 	if over || !w.turn.begun() && !slept && !(admitted && lone) {
 		w.turn.begin()
 	}
@@ -214,7 +214,7 @@ func yield() {
 }
 
 // backoffLoops is a microsecond or two, in iterations of an empty loop. It is set by
-// tiny-100k in bench/groups.
+// tiny-100k in the groups suite.
 const backoffLoops = 5000
 
 // lockWithBackoff locks mu for a worker between tasks. If mu is taken, it first

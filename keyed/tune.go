@@ -2,7 +2,7 @@ package keyed
 
 import "time"
 
-// The names in parentheses are rows of bench/keyed.
+// The names in parentheses are rows of the keyed suite.
 const (
 	// Few shards keep their locks in cache, and more keep submitters apart
 	// (keys-100000, submitters-8).

@@ -41,16 +41,16 @@ import (
 )
 
 const (
-	// Items in a segment, and so between two visits to the lock (bench/stream, empty).
+	// Items in a segment, and so between two visits to the lock (stream-empty).
 	segmentLen = 64
 
 	// The window is windowPerCall items for each call that may run at once
 	// (TestUnevenItemsKeepThePoolBusy), and as many more as have passed in about the
-	// last two turns, up to windowBonus (bench/stream, 1us).
+	// last two turns, up to windowBonus (stream-1us).
 	windowPerCall = 8
 	windowBonus   = 2048
 
-	// Workers hand their slots back once a turn (bench/stream, 1us and 10ms).
+	// Workers hand their slots back once a turn (stream-1us and 10ms).
 	turnLength = time.Millisecond
 
 	// These bound the calls at once, and so the memory, where the pool does not.

@@ -21,7 +21,7 @@ package parts
 
 import "github.com/forage/forage/internal/prim"
 
-// A batch is 1/batchDivisor of the parts that are left (BenchmarkFeature).
+// A batch is 1/batchDivisor of the parts that are left (the features suite).
 const batchDivisor = 256
 
 // Tests replace these, because a real CPU seldom shows that a fence is missing.

@@ -37,7 +37,7 @@ const (
 
 	// MaxWakeBatch is the most workers that are started at once. The next successor
 	// measures again, so a wrong guess costs little (sleep-10ms; tiny-100k in
-	// bench/groups).
+	// the groups suite).
 	MaxWakeBatch = 256
 )
 
