@@ -43,7 +43,7 @@ func Async[R any](ctx context.Context, p *Pool, f func(context.Context) (R, erro
 		err = errNilPool
 	case f == nil:
 		err = errNilFunc
-	case p.line.MayDefer() && ctx.Done() != nil:
+	case p.line.MayUseBacklog() && ctx.Done() != nil:
 		err = future.queue(ctx, hook.As(p, f).withTaskContext(ctx).poolState, f)
 	default:
 		ps := p.poolState // The caller may overwrite *p.

@@ -125,7 +125,11 @@ func (ps *poolState) pushHelp(help func()) bool {
 		return false
 	}
 	task := ps.wrap(help)
-	return ps.submitFast(task) || s.offer(ps.line, &admit.Request[func()]{Task: task, NoBacklog: true}) == nil
+	if ps.submitFast(task) {
+		return true
+	}
+	_, err := s.offer(ps.line, &admit.Request[func()]{Task: task, NoBacklog: true})
+	return err == nil
 }
 
 // cancel withdraws the request if it can be reached. Otherwise it will do nothing.

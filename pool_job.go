@@ -239,18 +239,18 @@ func carries(task, f func()) bool {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&task)) == *(*unsafe.Pointer)(unsafe.Pointer(&f))
 }
 
-func (j *poolJob) Submit(ctx context.Context, task func(), mayWait bool) error {
+func (j *poolJob) Submit(ctx context.Context, task func()) error {
 	err := admit.Err(ctx)
 	if err != nil {
 		return err
 	}
+	return j.pool.submit(ctx, j.pool.wrap(task), true)
+}
+
+func (j *poolJob) Offer(task func()) (pause *prim.Parker, err error) {
 	ps := &j.pool
-	task = ps.wrap(task)
-	switch {
-	case mayWait:
-		return ps.submit(ctx, task, true)
-	case ps.submitFast(task):
-		return nil
+	if task = ps.wrap(task); ps.submitFast(task) {
+		return nil, nil
 	}
 	return ps.sched.offer(ps.line, &admit.Request[func()]{Task: task})
 }
@@ -301,7 +301,7 @@ func (j *poolJob) Block(ctx context.Context) (wait func() error, err error) {
 		return nil, nil // It has a slot.
 	}
 	r := admit.Request[func()]{Task: j.wrapped(), Ctx: ctx}
-	if ps.line.MayDefer() {
+	if ps.line.MayUseBacklog() {
 		r.Entry = new(admit.Waiter[func()]) // Cancel withdraws it from the backlog.
 	}
 	j.issued, j.waiter, j.asCaller = 1, r.Entry, true

@@ -24,11 +24,12 @@ package forage
 //
 //	admitted  in sched_submit.go if this P has a permit, and otherwise in internal/admit,
 //	          which also holds the blocked callers, the backlogs and the limits of subs;
-//	queued    in sched_submit.go, on this P's deque (deque.go) or a shared queue (inject.go);
+//	queued    in sched_submit.go, on this P's deque (deque.go) or a shared queue (inject.go),
+//	          unless it is sent straight to a worker (sched_standby.go) or waits in a backlog;
 //	announced in sched_wake.go, which has internal/workers wake or start a worker;
 //	stolen    or otherwise found in sched_search.go;
 //	run       in sched_worker.go, which then frees its slot;
-//	counted   by the deque's operations as it comes and goes, and summed in stats.go.
+//	counted   on the proc where it comes and goes (deque_word.go), and summed in stats.go.
 //
 // While the pool has room and its workers have work, that costs two locked instructions,
 // each on a cache line of the P that executes it: one admits and publishes the task, and

@@ -42,7 +42,7 @@ const (
 // others go first. The caller has pinned p, and nextOrGiveWay unpins it.
 func (w *worker[T]) nextOrGiveWay(p *proc[T]) (task T, ok bool) {
 	s := w.sched
-	if s.line.Draining() {
+	if s.line.BacklogInUse() {
 		if task, ok = w.keepSlots(p, s.line); ok {
 			return task, true
 		}
@@ -168,7 +168,7 @@ func (c *contention) update(now time.Duration, busy bool) bool {
 // time: several submitters are waiting, or a backlog holds tasks.
 func (w *worker[T]) workWaits() bool {
 	l := w.sched.line
-	return int64(l.Waiting())+w.woken.Len() > 1 || l.Draining()
+	return int64(l.Waiting())+w.woken.Len() > 1 || l.BacklogInUse()
 }
 
 // awaitSubmitters sleeps until the submitters that the worker has woken have run.
@@ -188,7 +188,7 @@ func (w *worker[T]) turnIsOver(now time.Duration) bool {
 	case w.turnEnds != 0:
 	case contended:
 		w.turnEnds = now + contendedTurnLength
-	case w.sched.line.Draining() || w.sched.settings.LockedThreads:
+	case w.sched.line.BacklogInUse() || w.sched.settings.LockedThreads:
 		w.turnEnds = now + longTurnLength
 	default:
 		w.turnEnds = now + turnLength

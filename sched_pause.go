@@ -44,7 +44,9 @@ func (s *scheduler[T]) isAboutToRefuse(l *admit.Line[T], r *admit.Request[T]) bo
 func (s *scheduler[T]) admitAfterPause(l *admit.Line[T], r *admit.Request[T], n int) (paid int, w *admit.Waiter[T], err error) {
 	for pauses := 1; ; pauses++ {
 		slow := s.pause(pauses > 1 || s.backoff.length.Load() > 0)
-		paid, w, err = 0, nil, nil
+		if paid, w, err = 0, nil, admit.Err(r.Ctx); err != nil {
+			return paid, w, err
+		}
 		if r.Kind != admit.Submit || !l.IsRoot() || !s.submitFast(r.Task) {
 			paid, w, err = l.Admit(r, n)
 		}
@@ -86,10 +88,10 @@ func (b *pauseBackoff) skips() bool {
 }
 
 // update is told whether a pause has soon led to a free slot.
-func (b *pauseBackoff) update(paid bool) {
+func (b *pauseBackoff) update(helped bool) {
 	length := b.length.Load()
 	switch {
-	case !paid:
+	case !helped:
 		length = min(length*backoffFactor+1, maxBackoff)
 		b.length.Store(length)
 		b.left.Store(length)

@@ -40,17 +40,17 @@ func (s *scheduler[T]) submitSlow(l *admit.Line[T], r *admit.Request[T]) error {
 	return err
 }
 
-// offer is submitSlow for the pool's own use, where a refusal is no loss. It neither waits
-// for room nor pauses in the hope of some.
-func (s *scheduler[T]) offer(l *admit.Line[T], r *admit.Request[T]) error {
+// offer is submitSlow for a caller that must not sleep, for room or in a pause. It returns what
+// enqueue does.
+func (s *scheduler[T]) offer(l *admit.Line[T], r *admit.Request[T]) (taken *prim.Parker, err error) {
 	r.NoWait = true
 	paid, w, err := l.Admit(r, 1)
 	if paid > 0 {
-		awaitTaken(r.Ctx, s.enqueue(true, r.Task))
+		taken = s.enqueue(true, r.Task)
 	} else if w != nil {
 		err = l.Await(r.Ctx, w) // It has been served already.
 	}
-	return err
+	return taken, err
 }
 
 // submitBatch submits tasks in order, and says how many were accepted.

@@ -125,7 +125,7 @@ func (s *scheduler[T]) beforeTask(at, from *workers.Proc, more bool) {
 // woken, as recorded in from.
 func (s *scheduler[T]) wakeSuccessor(at, from *workers.Proc, wokenAt int64) {
 	if s.queued(2) < 2 {
-		s.workers.Wake(at) // One task needs one worker however long it is, so skip the clock (narrow).
+		s.workers.Wake(at) // One task needs one worker however long it is, so skip the clock.
 		return
 	}
 	if !s.shortTasks.Unknown() {

@@ -22,8 +22,9 @@ type worker[T any] struct {
 
 	justWoken bool // it has ended no task since it was parked
 
-	// mustRecheck says that it may have left a task without a searcher, by admitting one or
-	// by standing in the way of other thieves. It must see to that before its next task.
+	// mustRecheck says that it may have left a task without a searcher, by admitting one, or
+	// by stealing from a deque, which others pass over meanwhile. It must see to that before its
+	// next task.
 	mustRecheck bool
 
 	turnEnds time.Duration  // when it must let others have the P; 0 until its first tick

@@ -64,7 +64,7 @@ func (w *worker[T]) runAndNext(queued T) (task T, ok bool) {
 	}
 	l := lineOf[T](e)
 	w.ended = w.run(e)
-	if !l.IsRoot() && l.Draining() {
+	if !l.IsRoot() && l.BacklogInUse() {
 		task, ok = w.keepSlots(w.sched.procs.pin(), l)
 	}
 	if !ok {

@@ -18,7 +18,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/forage/forage/prom" // keeps it in go.mod for the snippets
+	// These keep in go.mod what the snippets need.
+	_ "github.com/forage/forage/foragehttp"
+	_ "github.com/forage/forage/prom"
 )
 
 // A snippet is either imports, or the body of a function that returns an error and

@@ -3,6 +3,7 @@ module github.com/forage/forage/docs
 go 1.25.0
 
 require (
+	github.com/forage/forage v0.0.0
 	github.com/forage/forage/prom v0.0.0
 	github.com/stretchr/testify v1.10.0
 )
@@ -15,14 +16,11 @@ require (
 	github.com/golang/protobuf v1.4.3 // indirect
 	github.com/klauspost/cpuid/v2 v2.1.0 // indirect
 	github.com/matttproud/golang_protobuf_extensions v1.0.1 // indirect
-	github.com/panjf2000/ants/v2 v2.12.1 // indirect
 	github.com/pmezard/go-difflib v1.0.0 // indirect
 	github.com/prometheus/client_golang v1.11.1 // indirect
 	github.com/prometheus/client_model v0.3.0 // indirect
 	github.com/prometheus/common v0.26.0 // indirect
 	github.com/prometheus/procfs v0.6.0 // indirect
-	github.com/forage/forage v0.0.0 // indirect
-	golang.org/x/sync v0.11.0 // indirect
 	golang.org/x/sys v0.6.0 // indirect
 	google.golang.org/protobuf v1.26.0-rc.1 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
@@ -34,4 +32,3 @@ replace (
 )
 
 // The example server imports foragehttp, whose requirements the snippets need.
-tool github.com/forage/forage/examples/server

@@ -5,7 +5,7 @@
 // A Group starts a goroutine for each task, as x/sync's does, until it has seen
 // that the tasks are short. They then share a few goroutines and their grown
 // stacks, and any that block still get one each. A goroutine ends as soon as it
-// finds nothing to run: an idle group keeps none in reserve and lends none to others.
+// finds nothing to run: an idle group keeps none, and lends none to others.
 //
 // # What a task inherits
 //

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/forage/forage"
+	"github.com/forage/forage/internal/prim"
 )
 
 // ErrInvalidKey means that a key could never be found again: it is or contains a
@@ -120,15 +121,19 @@ func (q *Queue[K]) submit(ctx context.Context, key K, task func(), retry func() 
 	if task == nil {
 		task = func() {}
 	}
+	var pause *prim.Parker
 	s.mu.Lock()
 	if e := s.entries.find(hash, key); e != nil {
 		err = s.submitBehind(ctx, e, e.prepare(&q.pool, task, retry), mayWait)
 	} else {
 		e = s.add(hash, key)
 		announce(e.name, task)
-		err = s.submitIdle(ctx, e, e.prepare(&q.pool, task, retry), mayWait)
+		pause, err = s.submitIdle(ctx, e, e.prepare(&q.pool, task, retry), mayWait)
 	}
 	s.mu.Unlock()
+	if pause != nil {
+		pause.ParkUntil(ctx.Done())
+	}
 	return err
 }
 

@@ -27,33 +27,33 @@ type shard[K comparable] struct {
 
 // The methods below need mu.
 
-// submitIdle submits the first task of a new entry.
-func (s *shard[K]) submitIdle(ctx context.Context, e *entry[K], run func(), mayWait bool) error {
+// submitIdle submits the first task of a new entry. It also returns the pause of Job.Offer.
+func (s *shard[K]) submitIdle(ctx context.Context, e *entry[K], run func(), mayWait bool) (*prim.Parker, error) {
 	if !s.q.limit.tryAcquire() {
 		err := s.refusal()
 		if mayWait && err != forage.ErrPoolClosed {
-			return s.await(ctx, e, run)
+			return nil, s.await(ctx, e, run)
 		}
 		s.remove(e)
-		return err
+		return nil, err
 	}
 	s.setFirst(e, task{run, s.now()})
-	err := e.job.Submit(context.Background(), e.runner, false)
+	pause, err := e.job.Offer(e.runner)
 	if err == forage.ErrPoolOverload && s.holdOnFullPool(e, mayWait) {
 		e.job.Resume()
 		err = nil
 	}
 	if err == nil {
 		e.active = true
-		return nil
+		return pause, nil
 	}
 	s.q.limit.add(-e.dropFirst())
 	if mayWait {
-		return s.await(ctx, e, run)
+		return nil, s.await(ctx, e, run)
 	}
 	err = e.job.Refuse(err)
 	s.remove(e)
-	return err
+	return nil, err
 }
 
 // holdOnFullPool reports whether the idle key e is to be accepted without a slot. If so,

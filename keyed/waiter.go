@@ -148,7 +148,7 @@ func (s *shard[K]) awaitSlot(e *entry[K], w *waiter) error {
 		if slot.used {
 			s.run(e)
 		}
-	}, true)
+	})
 	s.mu.Lock()
 	switch {
 	case err == nil:

@@ -51,9 +51,10 @@ var errReserved = errors.New("reserved")
 // results:
 //
 //   - It gives slots to paid tasks, which the caller must count and then queue or run.
-//   - It returns a waiter for r. A caller must Await it, and a job may Withdraw it.
+//   - It returns a waiter for r. A caller must Await it, and a job may Withdraw it. The
+//     gate counts the task when it has its slots.
 //   - It fails.
-//   - All results are zero, and the gate has accepted r's task and will have it run.
+//   - It takes r's task into a backlog, and will have it run. All results are then zero.
 //
 // A task of a sub reserves a slot of each sub and then takes a permit, with no lock.
 // Whoever fails gives all back before it waits.
@@ -90,7 +91,7 @@ func (l *Line[T]) Admit(r *Request[T], n int) (paid int, w *Waiter[T], err error
 // spendPermit takes a permit of the caller's P for r, unless others should go first.
 func (l *Line[T]) spendPermit(r *Request[T]) bool {
 	g := l.gate
-	return !g.wanted.Load() && (r.mayOvertake() || g.starvesAt.Load() == 0) && !l.followsReady(r) && g.permits.procs.Spend()
+	return !g.wanted.Load() && (r.mayOvertake() || g.starvesAt.Load() == 0) && !l.queuesBehindReady(r) && g.permits.procs.Spend()
 }
 
 // admit is the part of Admit for which the caller holds mu. The caller has reserved a
@@ -98,7 +99,7 @@ func (l *Line[T]) spendPermit(r *Request[T]) bool {
 func (l *Line[T]) admit(r *Request[T], n int, stop *waitq.Queue[*Waiter[T]], done <-chan struct{}) (paid int, w *Waiter[T], err error) {
 	g := l.gate
 	closed, mayWait := l.IsClosed(), r.mayWait(l, l.queue.Blocked())
-	if !closed && stop.IsRoot() && !(l.isBeingServed() && (mayWait || l.hasPlaceFor(r))) {
+	if !closed && stop.IsRoot() && !(l.servedByCompletions() && (mayWait || l.hasPlaceFor(r))) {
 		paid, stop = l.takeFree(r, n)
 	}
 	reserved, before := stop != &l.queue, l.waiters
@@ -111,7 +112,7 @@ func (l *Line[T]) admit(r *Request[T], n int, stop *waitq.Queue[*Waiter[T]], don
 		l.suspend(w)
 	case closed:
 		err = ErrClosed
-	case paid == 1 && l.followsReady(r):
+	case paid == 1 && l.queuesBehindReady(r):
 		g.makeReady(r.Task)
 		paid = 0
 	case paid > 0:
@@ -122,19 +123,19 @@ func (l *Line[T]) admit(r *Request[T], n int, stop *waitq.Queue[*Waiter[T]], don
 	default:
 		paid, w, err = l.admitOrRefuse(r, n, done)
 	}
-	if reserved || l.waiters > before && !l.isBeingServed() {
+	if reserved || l.waiters > before && !l.servedByCompletions() {
 		g.serve()
 	}
 	if reserved { // That may have kept a Wait waiting, or a caller out of the backlog.
-		l.lendPlaces()
+		l.noteRoom()
 		l.wakeDrainedSubs()
 	}
 	return paid, w, err
 }
 
-// isBeingServed reports whether each completion already passes its permit on to l, so
+// servedByCompletions reports whether each completion already passes its permit on to l, so
 // that a new waiter need not look for one. The caller holds mu.
-func (l *Line[T]) isBeingServed() bool {
+func (l *Line[T]) servedByCompletions() bool {
 	return l.IsRoot() && l.gate.wanted.Load() && !l.queue.HasHeavy()
 }
 
@@ -154,10 +155,10 @@ func (l *Line[T]) takeFree(r *Request[T], n int) (paid int, stop *waitq.Queue[*W
 			return 0, stop
 		}
 	}
-	if l.followsReady(r) {
+	if l.queuesBehindReady(r) {
 		n = 1
 	}
-	stock := !g.root.hasBacklog() || g.ready.len() == 0 // see followsReady
+	refill := !g.root.hasFewReady()
 	switch {
 	case r.Extra > 0:
 		if g.waiters == 0 && !g.wanted.Load() && g.permits.lendAll(1+r.Extra) {
@@ -165,9 +166,9 @@ func (l *Line[T]) takeFree(r *Request[T], n int) (paid int, stop *waitq.Queue[*W
 			paid = 1
 		}
 	case l.IsRoot():
-		paid = g.permits.lend(n, stock && n == 1)
+		paid = g.permits.lend(n, refill && n == 1)
 	default:
-		for stop.IsRoot() && g.permits.lend(1, stock) == 1 {
+		for stop.IsRoot() && g.permits.lend(1, refill) == 1 {
 			l.occupy()
 			paid++
 			if paid == n {
@@ -188,15 +189,15 @@ func (l *Line[T]) admitOrRefuse(r *Request[T], n int, done <-chan struct{}) (pai
 		// A pool without waiters is left marked as full, so that refusals take no lock
 		// until a completion comes to clear wanted.
 		g.permits.shut()
-		marks := g.waiters == 0 && !l.hasBacklog()
-		if marks {
+		markFull := g.waiters == 0 && !l.hasBacklog()
+		if markFull {
 			g.wanted.Swap(true)
 		}
 		if paid, _ = l.takeFree(r, n); paid > 0 {
 			g.serve()
 			return paid, nil, nil
 		}
-		if marks {
+		if markFull {
 			g.full.Store(true)
 		}
 		return 0, nil, ErrOverload
@@ -207,11 +208,11 @@ func (l *Line[T]) admitOrRefuse(r *Request[T], n int, done <-chan struct{}) (pai
 	// It stands in line for this moment, so that the line says whether it would be next.
 	w = l.addWaiter(r, done)
 	g.serve()
-	if w.place.Queued() && g.next() != nil {
+	if w.node.Queued() && g.next() != nil {
 		g.permits.shut()
 		g.serveAll()
 	}
-	if !w.place.Queued() {
+	if !w.node.Queued() {
 		return 0, w, nil
 	}
 	w.leave()
@@ -230,7 +231,7 @@ func (l *Line[T]) Requeue(task T) *Waiter[T] {
 	g.mu.Lock()
 	w := l.addWaiter(&Request[T]{Task: task, Kind: JobRequeue}, nil)
 	g.serve()
-	waits := w.place.Queued()
+	waits := w.node.Queued()
 	g.unlock()
 	if waits {
 		l.noteWait(1)

@@ -4,7 +4,7 @@ package admit
 //
 // An accepted task that has no slot stands in its pool's line as a detached waiter. So it
 // is never shed, holds nothing of a parent's, and is served by priority and share as any
-// waiter is. Tasks that are accepted one after another share a waiter, called a run. A
+// waiter is. Tasks that are accepted one after another share a waiter, called a chunk. A
 // caller of Do or Acquire takes one place, with its own waiter.
 //
 // Detached waiters go before the blocked callers of such a line, and whoever takes a task
@@ -16,15 +16,20 @@ package admit
 
 import "github.com/forage/forage/internal/prim"
 
-// maxRun bounds the tasks in a run, and so the memory that is copied under the lock.
-const maxRun = 1024
+const (
+	// maxChunk bounds the tasks in a chunk, and so the memory that is copied under the lock.
+	maxChunk = 1024
+
+	// maxFewReady is twice the most tasks that a worker runs between two visits to the ready queue.
+	maxFewReady = 256
+)
 
 // A backlog is the part of a Line that concerns accepted tasks. The gate's lock guards it.
 type backlog[T any] struct {
-	free     int        // places that are not taken
-	borrowed int        // places that its tasks have of the root's
-	newest   *Waiter[T] // the last detached waiter, if that is a run
-	older    bool       // tasks that came before the backlog's may still be in the scheduler's queues
+	free        int        // places that are not taken
+	borrowed    int        // places that its tasks have of the root's
+	newest      *Waiter[T] // the last detached waiter, if that is a chunk
+	olderQueued bool       // tasks that came before the backlog's may still be in the scheduler's queues
 
 	// These include the subs below.
 	queued    int
@@ -33,8 +38,8 @@ type backlog[T any] struct {
 
 func (l *Line[T]) hasBacklog() bool { return l.config.Backlog > 0 }
 
-// MayDefer reports whether a task that l accepts may have to wait for others to end.
-func (l *Line[T]) MayDefer() bool { return l.hasBacklog() || l.gate.root.hasBacklog() }
+// MayUseBacklog reports whether a task that l accepts may have to wait for others to end.
+func (l *Line[T]) MayUseBacklog() bool { return l.hasBacklog() || l.gate.root.hasBacklog() }
 
 // Ready returns the number of tasks that TakeReady has.
 func (g *Gate[T]) Ready() int { return int(g.numReady.Load()) }
@@ -54,8 +59,9 @@ func (g *Gate[T]) TakeReady() (task T, ok bool) {
 	return task, ok
 }
 
-// Draining reports whether KeepSlots may succeed.
-func (l *Line[T]) Draining() bool { return l.draining.Load() != nil }
+// BacklogInUse reports whether slots are going to a chunk of l's backlog, so that KeepSlots
+// may succeed.
+func (l *Line[T]) BacklogInUse() bool { return l.front.Load() != nil }
 
 // KeepSlots is for a worker that has ended a task of l. If the task's slots would go to
 // the next in l's backlog, it passes them on with no change to the line, and returns the
@@ -63,16 +69,16 @@ func (l *Line[T]) Draining() bool { return l.draining.Load() != nil }
 func (l *Line[T]) KeepSlots() (task T, ok bool) {
 	g, b := l.gate, &l.backlog
 	g.mu.Lock()
-	run := l.draining.Load()
-	if ok = run != nil && run.run.len() > 1 && l.isUncontested(); ok && b.older {
-		b.older = g.sched.AnyQueued()
-		ok = !b.older
+	chunk := l.front.Load()
+	if ok = chunk != nil && chunk.tasks.len() > 1 && l.isUncontested(); ok && b.olderQueued {
+		b.olderQueued = g.sched.AnyQueued()
+		ok = !b.olderQueued
 	}
 	if !ok {
 		g.mu.Unlock()
 		return task, false
 	}
-	task = run.run.pop()
+	task = chunk.tasks.pop()
 	if g.ready.len() > 0 {
 		g.ready.push(task)
 		task = g.ready.pop()
@@ -85,10 +91,10 @@ func (l *Line[T]) KeepSlots() (task T, ok bool) {
 	return task, true
 }
 
-// Backlogged calls read while no task can leave a backlog. It returns the number of tasks
+// CountBacklog calls read while no task can leave a backlog. It returns the number of tasks
 // in the backlogs of l and its subs, and of those that have been withdrawn from there. A
 // pool that has never had a backlog takes no lock.
-func (l *Line[T]) Backlogged(read func()) (queued int, withdrawn uint64) {
+func (l *Line[T]) CountBacklog(read func()) (queued int, withdrawn uint64) {
 	if g := l.gate; g.hasBacklogs.Load() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -98,11 +104,17 @@ func (l *Line[T]) Backlogged(read func()) (queued int, withdrawn uint64) {
 	return queued, withdrawn
 }
 
-// followsReady reports whether r's task must join the ready queue if it finds a free slot.
-// By way of the scheduler's queues it would pass the tasks that have left a backlog. For
-// the same reason the procs of a root with a backlog stay shut while any task is ready.
-func (l *Line[T]) followsReady(r *Request[T]) bool {
-	return l.hasBacklog() && r.Kind == Submit && !r.NoBacklog && l.gate.numReady.Load() > 0
+// queuesBehindReady reports whether r's task must join the ready queue if it finds a free slot.
+func (l *Line[T]) queuesBehindReady(r *Request[T]) bool {
+	return r.Kind == Submit && !r.NoBacklog && l.hasFewReady()
+}
+
+// hasFewReady reports whether l has a backlog, and some tasks are ready. By way of the
+// scheduler's queues a new task would pass those, so a root's procs then stay shut. Where more
+// than maxFewReady are ready, the pool is so large that it promises no such order, and only
+// the scheduler's queues make a submitter pause.
+func (l *Line[T]) hasFewReady() bool {
+	return l.hasBacklog() && uint64(l.gate.numReady.Load()-1) < maxFewReady
 }
 
 // The caller of the methods below holds the gate's lock.
@@ -150,41 +162,41 @@ func (l *Line[T]) addToBacklog(r *Request[T], done <-chan struct{}) *Waiter[T] {
 		return nil
 	}
 	w := l.newWaiter(r, done)
-	l.pushBacklogged(w)
+	l.pushCountBacklog(w)
 	return w
 }
 
-// accept adds task to the newest run, or else to a waiter of its own if entry is not nil.
+// accept adds task to the newest chunk, or else to a waiter of its own if entry is not nil.
 func (l *Line[T]) accept(task T, entry *Waiter[T]) {
-	run := l.backlog.newest
+	chunk := l.backlog.newest
 	switch {
 	case entry != nil:
 		entry.task, entry.kind = task, accepted
-		l.pushBacklogged(entry)
-	case run == nil || run.run.len() == maxRun:
-		run = l.gate.spare()
-		run.kind, run.place.Extra = accepted, 0
-		run.run.push(task)
-		l.pushBacklogged(run)
-		l.backlog.newest = run
+		l.pushCountBacklog(entry)
+	case chunk == nil || chunk.tasks.len() == maxChunk:
+		chunk = l.gate.spare()
+		chunk.kind, chunk.node.Extra = accepted, 0
+		chunk.tasks.push(task)
+		l.pushCountBacklog(chunk)
+		l.backlog.newest = chunk
 	default:
 		l.takePlace(1)
-		run.run.push(task)
+		chunk.tasks.push(task)
 	}
 }
 
 // pushBacklogged gives w a place, and puts it at the back of l.
-func (l *Line[T]) pushBacklogged(w *Waiter[T]) {
+func (l *Line[T]) pushCountBacklog(w *Waiter[T]) {
 	if l.backlog.queued == 0 {
-		l.backlog.older = true
+		l.backlog.olderQueued = true
 	}
-	w.backlogged = true
-	l.takePlace(w.place.Slots())
+	w.node.Backlogged = true
+	l.takePlace(w.node.Slots())
 	l.push(w)
 }
 
 func (l *Line[T]) takePlace(slots int64) {
-	if l.mayBorrow(slots) {
+	if l.backlog.free == 0 || l.mayBorrow(slots) {
 		l.backlog.borrowed++
 		l.gate.root.backlog.free--
 	} else {
@@ -198,36 +210,36 @@ func (l *Line[T]) takePlace(slots int64) {
 // grantAccepted is the end of grant for a waiter that holds accepted tasks. It makes the
 // first of them ready.
 func (l *Line[T]) grantAccepted(w *Waiter[T]) {
-	g, isRun := l.gate, w.run.len() > 0
-	if isRun {
-		g.makeReady(w.run.pop())
+	g, isChunk := l.gate, w.tasks.len() > 0
+	if isChunk {
+		g.makeReady(w.tasks.pop())
 	} else {
 		g.makeReady(take(&w.task))
 	}
 	if l.IsRoot() {
-		g.permits.shut() // see followsReady
+		g.permits.shut() // see hasFewReady
 	}
 	if l.adaptive != nil {
-		g.served.backlogged = l
+		g.served.moved = l
 	}
-	w.place.More = w.run.len() > 0
-	l.queue.Grant(&w.place)
+	w.node.More = w.tasks.len() > 0
+	l.queue.Grant(&w.node)
 	switch {
-	case !w.place.More:
+	case !w.node.More:
 		l.countWaiters(-1)
-		if isRun {
-			l.endRun(w)
+		if isChunk {
+			l.endChunk(w)
 		}
-	case l.draining.Load() != w:
-		l.draining.Store(w)
+	case l.front.Load() != w:
+		l.front.Store(w)
 	}
 	l.freePlace(false)
 }
 
-// endRun forgets a run whose last task has left it.
-func (l *Line[T]) endRun(w *Waiter[T]) {
-	if l.draining.Load() == w {
-		l.draining.Store(nil)
+// endChunk forgets a chunk whose last task has left it.
+func (l *Line[T]) endChunk(w *Waiter[T]) {
+	if l.front.Load() == w {
+		l.front.Store(nil)
 	}
 	if l.backlog.newest == w {
 		l.backlog.newest = nil
@@ -262,25 +274,35 @@ func (l *Line[T]) freePlace(withdrawn bool) {
 	}
 	l.acceptCallers()
 	if wasFull {
-		root.lendPlaces()
+		root.noteRoom()
 	} else if !l.IsRoot() {
-		l.lendPlaces()
+		l.noteRoom()
 	}
 }
 
-// lendPlaces gives the root's free places to the blocked callers that may borrow one, now
-// that l has more room. Unless l is the root, those are below the same child of the root.
-func (l *Line[T]) lendPlaces() {
-	root := &l.gate.root
-	if root.backlog.free == 0 {
-		return
+// noteRoom is told that l has more room than before, or has lost a waiter. A blocked caller
+// may then be able to borrow a place, which is seen to before the lock is released.
+func (l *Line[T]) noteRoom() {
+	g, root := l.gate, &l.gate.root
+	switch {
+	case root.backlog.free == 0 || root.queue.Waiting() == root.queue.Blocked():
+	case g.roomIn == nil || g.roomIn == l:
+		g.roomIn = l
+	default:
+		g.roomIn = root
 	}
+}
+
+// offerPlaces gives the root's free places to the blocked callers that may borrow one, now
+// that l has more room. Unless l is the root, those are below the same child of the root.
+func (l *Line[T]) offerPlaces() {
+	root := &l.gate.root
 	for !l.IsRoot() && l.above != root {
 		l = l.above
 	}
 	for root.backlog.free > 0 && l.queue.Waiting() > 0 {
-		place := l.queue.FindCaller(func(w *Waiter[T]) bool { return !w.noBacklog && w.line.hasPlace(w.place.Slots()) })
-		if place == nil || !place.Value.line.acceptCallers() {
+		node := l.queue.FindCaller(func(w *Waiter[T]) bool { return !w.noBacklog && w.line.hasPlace(w.node.Slots()) })
+		if node == nil || !node.Value.line.acceptCallers() {
 			return
 		}
 	}
@@ -292,20 +314,20 @@ func (l *Line[T]) acceptCallers() (moved bool) {
 	for ; l.queue.Blocked() > 0 && l.hasPlace(1); moved = true {
 		w := l.queue.NextCaller().Value
 		switch {
-		case w.noBacklog || !l.hasPlace(w.place.Slots()):
+		case w.noBacklog || !l.hasPlace(w.node.Slots()):
 			return moved
 		case prim.IsDone(w.done):
 			w.refuse(refusedCanceled)
 			continue
 		}
-		l.queue.Accept(&w.place)
+		l.queue.Accept(&w.node)
 		l.countWaiters(-1)
 		if w.kind == Inline {
-			l.pushBacklogged(w)
+			l.pushCountBacklog(w)
 			continue
 		}
 		l.accept(w.task, w.entry)
-		w.outcome = deferred
+		w.outcome = backlogged
 		l.gate.served.push(w)
 	}
 	return moved

@@ -73,7 +73,7 @@ func (l *Line[T]) InUse() int64 {
 
 // Unfinished returns the slots of l that are in use, plus the tasks in its backlogs.
 func (l *Line[T]) Unfinished() (n int64) {
-	queued, _ := l.Backlogged(func() { n = l.InUse() })
+	queued, _ := l.CountBacklog(func() { n = l.InUse() })
 	return n + int64(queued)
 }
 

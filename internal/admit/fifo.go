@@ -23,7 +23,7 @@ func (q *fifo[T]) pop() T {
 	q.head++
 	if q.len() == 0 {
 		q.items, q.head = q.items[:0], 0
-		if cap(q.items) > 4*maxRun {
+		if cap(q.items) > 4*maxChunk {
 			q.items = nil
 		}
 	}

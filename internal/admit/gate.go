@@ -7,7 +7,10 @@
 //	permit   A slot of the root. A task that has one may run, and is never kept waiting
 //	         for another to end. Free permits lie with the gate or on the Ps.
 //	waiter   A request that stands in a line. Package waitq says whose turn it is.
-//	backlog  A queue of tasks that have been accepted, and have no slot yet.
+//	         It is heavy if it wants several slots, and detached if no caller is blocked
+//	         on it for want of room.
+//	backlog  A queue of tasks that have been accepted, and have no slot yet. Each takes
+//	         one of its places.
 //
 // Every slot that is not taken on the scheduler's fast path is taken by [Line.Admit]
 // (admit.go), and given back by [Line.Release] (release.go). In between, serve.go passes
@@ -74,6 +77,7 @@ type Gate[T any] struct {
 	mu          prim.SpinMutex // guards wanted, full, the lines and all below; atomics are read without it
 	served      servedList[T]  // for unlock to dispatch
 	waiters     int            // in all lines
+	roomIn      *Line[T]       // see Line.noteRoom
 	permits     permits
 	starvesAt   prim.Int64 // when overtaking the next waiter must stop; 0 if nobody may
 	waiterWoken bool       // a waiter has been woken, and will serve the next
@@ -103,8 +107,13 @@ func (g *Gate[T]) Lent() *prim.Int64 { return &g.permits.lent }
 func (g *Gate[T]) unlock() { g.dispatch(g.unlockAndTake()) }
 
 // unlockAndTake releases mu, and returns what the caller must dispatch. Whatever has
-// happened under the lock may have drained the pool, so that is checked here.
+// happened under the lock may have made room in the backlog or drained the pool, so both are
+// checked here.
 func (g *Gate[T]) unlockAndTake() servedList[T] {
+	for g.roomIn != nil {
+		take(&g.roomIn).offerPlaces()
+		g.serve()
+	}
 	if g.root.drain.watched.Load() {
 		g.root.wakeDrained()
 	}

@@ -181,7 +181,7 @@ func TestAJobBehindACancelledCallerIsNotTheWokenWaiter(t *testing.T) {
 	}
 }
 
-func TestAWorkerKeepsItsSlotsForTheNextOfARun(t *testing.T) {
+func TestAWorkerKeepsItsSlotsForTheNextOfAChunk(t *testing.T) {
 	withRig(t, 2, Config{Backlog: 10}, func(r *rig) {
 		r.try(2)
 		r.accept(1, 2, 3, 4, 5)

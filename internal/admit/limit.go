@@ -52,7 +52,7 @@ func (l *Line[T]) Tune(size int) {
 	g.mu.Lock()
 	l.resize(size)
 	g.serveAll()
-	l.lendPlaces()
+	l.noteRoom()
 	g.unlock()
 }
 
@@ -63,7 +63,7 @@ func (l *Line[T]) applyLimit() {
 	g.mu.Lock()
 	l.enforce(l.Limit())
 	g.serveAll()
-	l.lendPlaces()
+	l.noteRoom()
 	g.unlock()
 }
 
@@ -104,17 +104,17 @@ func (l *Line[T]) noteWait(n int64) {
 		return
 	}
 	if !l.IsRoot() {
-		l = l.inTheWay(n)
+		l = l.lowestFull(n)
 	}
 	if l != nil {
 		l.adaptive.Waited()
 	}
 }
 
-// inTheWay returns the lowest line, from the sub l upward, that lacks n slots or keeps
+// lowestFull returns the lowest line, from the sub l upward, that lacks n slots or keeps
 // its free ones for a heavier waiter. It returns nil if that line's limit is fixed, or if
 // the slot that was wanted has come free since.
-func (l *Line[T]) inTheWay(n int64) *Line[T] {
+func (l *Line[T]) lowestFull(n int64) *Line[T] {
 	g := l.gate
 	g.mu.Lock()
 	for !l.IsRoot() && !l.queue.Stalled() && waitq.Fits(n, l.queue.Held(), l.queue.Limit()) {

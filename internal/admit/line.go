@@ -34,7 +34,7 @@ type Line[T any] struct {
 	config   Config
 	adaptive *adaptive.Limit         // its own, or else the nearest above; nil if there is none
 	size     prim.Int64              // -1 if it has no limit of its own
-	draining prim.Pointer[Waiter[T]] // a run that has reached the front of the line, or nil
+	front    prim.Pointer[Waiter[T]] // a chunk that has reached the front of the line, or nil
 	epoch    uint64                  // times that it has been reopened
 	drain    drainWatch
 
@@ -53,7 +53,7 @@ func (l *Line[T]) init(g *Gate[T], above *Line[T], size int, c Config) {
 	if l.hasBacklog() {
 		g.hasBacklogs.Store(true)
 	}
-	config := waitq.Config{Clock: g.clock, Priority: c.Priority, Weight: c.Weight, DetachedFirst: l.MayDefer()}
+	config := waitq.Config{Clock: g.clock, Priority: c.Priority, Weight: c.Weight}
 	if c.Sheds {
 		config.Target, config.Interval = c.Target, c.Interval
 		config.Timer = &shedTimer{fire: l.shed}
@@ -98,7 +98,7 @@ func (l *Line[T]) RefusesCallers() bool {
 		return false
 	}
 	hasPlace := false
-	l.Backlogged(func() { hasPlace = l.MayDefer() && l.hasPlace(1) })
+	l.CountBacklog(func() { hasPlace = l.MayUseBacklog() && l.hasPlace(1) })
 	return !hasPlace
 }
 
@@ -129,7 +129,7 @@ func (l *Line[T]) Close() (epoch uint64, ok bool) {
 	l.setClosed(true)
 	for _, w := range l.queue.All(nil) {
 		switch {
-		case w.backlogged || w.kind == JobRequeue:
+		case w.node.Backlogged || w.kind == JobRequeue:
 		case w.kind == JobRequest:
 			w.leave()
 			w.line.suspend(w)
@@ -191,8 +191,8 @@ func (l *Line[T]) setClosed(closed bool) {
 func (l *Line[T]) shed() {
 	g := l.gate
 	g.mu.Lock()
-	for place := l.queue.Shed(); place != nil; place = l.queue.Shed() {
-		w := place.Value
+	for node := l.queue.Shed(); node != nil; node = l.queue.Shed() {
+		w := node.Value
 		w.left()
 		w.outcome = refusedShed
 		g.served.push(w)

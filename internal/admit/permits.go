@@ -65,11 +65,11 @@ func (a *permits) resize(limit int64) {
 	a.limit = limit
 }
 
-// lend pays for up to n tasks, and says how many. If stock is set it also gives
+// lend pays for up to n tasks, and says how many. If refill is set it also gives
 // the caller's P some permits for its next tasks, and lets it spend them.
-func (a *permits) lend(n int, stock bool) int {
+func (a *permits) lend(n int, refill bool) int {
 	var grant int64
-	if stock {
+	if refill {
 		grant = min(a.limit/int64(max(a.procs.Len(), 1)), grantCap)
 	}
 	room := a.recall(max(int64(n), grant))
@@ -79,7 +79,7 @@ func (a *permits) lend(n int, stock bool) int {
 	paid := min(int64(n), room)
 	grant = min(grant, room-paid)
 	a.lent.Add(paid + grant)
-	if stock {
+	if refill {
 		a.procs.Grant(grant) // Even a grant of none lets the P spend what tasks leave on it.
 		a.open = true
 	}

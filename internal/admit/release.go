@@ -20,7 +20,7 @@ func (l *Line[T]) freeExtra(extra int64) {
 	l.queue.VacateExtra(extra)
 	g.permits.lent.Add(-extra)
 	g.serve()
-	l.lendPlaces()
+	l.noteRoom()
 	g.unlock()
 }
 
@@ -35,7 +35,7 @@ func (l *Line[T]) Vacate() {
 		g.mu.Lock()
 		l.queue.Update()
 		g.serve()
-		l.lendPlaces()
+		l.noteRoom()
 		g.unlock()
 	}
 }

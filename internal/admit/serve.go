@@ -104,8 +104,8 @@ func (g *Gate[T]) dispatch(served servedList[T]) {
 	if served.ready > 0 {
 		g.sched.WakeFor(served.ready)
 	}
-	if served.backlogged != nil {
-		served.backlogged.noteWait(1) // An adaptive limit must see the demand though nobody submits.
+	if served.moved != nil {
+		served.moved.noteWait(1) // An adaptive limit must see the demand though nobody submits.
 	}
 	for served.oldest != nil {
 		w := served.pop()
@@ -125,11 +125,11 @@ func (g *Gate[T]) dispatch(served servedList[T]) {
 // next returns who is to have the next permit.
 func (g *Gate[T]) next() *Waiter[T] {
 	// The choice matters when the pool is full, and then all that is lent is held.
-	place := g.root.queue.Next(g.permits.lent.Load())
-	if place == nil {
+	node := g.root.queue.Next(g.permits.lent.Load())
+	if node == nil {
 		return nil
 	}
-	return place.Value
+	return node.Value
 }
 
 // serve pays for waiters in order. It leaves wanted set if the next in line lacks only
@@ -175,7 +175,7 @@ func (g *Gate[T]) allowsOvertaking(l *Line[T], k Kind) bool {
 
 // mayBeOvertaken reports whether w may still be overtaken.
 func (g *Gate[T]) mayBeOvertaken(w *Waiter[T]) bool {
-	return w.place.Extra == 0 && w.starvesAt != 0 && g.clock.Now() < w.starvesAt
+	return w.node.Extra == 0 && w.starvesAt != 0 && g.clock.Now() < w.starvesAt
 }
 
 // grant reports false if it can find no permit for w, who is next. Otherwise it serves
@@ -186,9 +186,9 @@ func (g *Gate[T]) grant(w *Waiter[T], wakesNext bool) bool {
 		g.wanted.Swap(true) // not Store, which qemu lets a later load pass
 	}
 	for {
-		if !g.permits.lendAll(w.place.Slots()) {
-			if w.place.Extra > 0 && g.permits.hasRoom(1) {
-				w.line.queue.Pin(&w.place)
+		if !g.permits.lendAll(w.node.Slots()) {
+			if w.node.Extra > 0 && g.permits.hasRoom(1) {
+				w.line.queue.Pin(&w.node)
 			}
 			return false
 		}
@@ -197,7 +197,7 @@ func (g *Gate[T]) grant(w *Waiter[T], wakesNext bool) bool {
 		if !prim.IsDone(w.done) {
 			break
 		}
-		g.permits.lent.Add(-w.place.Slots())
+		g.permits.lent.Add(-w.node.Slots())
 		w.refuse(refusedCanceled)
 		w = g.next()
 		if w == nil {
@@ -209,15 +209,18 @@ func (g *Gate[T]) grant(w *Waiter[T], wakesNext bool) bool {
 	}
 	l := w.line
 	l.countSubmitted()
-	l.countExtra(w.place.Extra)
+	l.countExtra(w.node.Extra)
 	if w.kind == accepted {
 		l.grantAccepted(w)
 		return true
 	}
-	l.queue.Grant(&w.place)
+	l.queue.Grant(&w.node)
 	l.countWaiters(-1)
 	g.served.push(w)
-	if w.backlogged {
+	if w.kind == Inline {
+		g.sched.Count(1, 0) // as in makeReady
+	}
+	if w.node.Backlogged {
 		l.freePlace(false)
 	}
 	return true

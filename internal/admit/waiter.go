@@ -15,31 +15,30 @@ import (
 // while it is queued, then to whoever took it out, until Unpark.
 type Waiter[T any] struct {
 	// Passing a waiter between CPUs is most of what a full pool does, so what that
-	// touches comes first (request-narrow).
-	place      waitq.Waiter[*Waiter[T]]
-	line       *Line[T]      // the one that it was last put in
-	next       *Waiter[T]    // in a servedList
-	starvesAt  time.Duration // when overtaking it must stop; 0 if nobody may overtake it
-	kind       Kind
-	outcome    outcome
-	wakesNext  bool
-	backlogged bool // it has taken a place in a backlog
-	noBacklog  bool
-	done       <-chan struct{} // of its context
-	task       T
-	woken      *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
+	// touches comes first (the benchmark row request-narrow).
+	node      waitq.Waiter[*Waiter[T]]
+	line      *Line[T]      // the one that it was last put in
+	next      *Waiter[T]    // in a servedList
+	starvesAt time.Duration // when overtaking it must stop; 0 if nobody may overtake it
+	kind      Kind
+	outcome   outcome
+	wakesNext bool
+	noBacklog bool
+	done      <-chan struct{} // of its context
+	task      T
+	woken     *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
 	prim.Parker
 
 	entry *Waiter[T] // see Request
-	run   fifo[T]    // its tasks, in place of task, if it is a run; see backlog.go
+	tasks fifo[T]    // its tasks, in place of task, if it is a chunk; see backlog.go
 }
 
 // An outcome is why a waiter was taken out of line. It is smaller than an error.
 type outcome uint8
 
 const (
-	granted  outcome = iota // it has its slots
-	deferred                // its task has joined a backlog
+	granted    outcome = iota // it has its slots
+	backlogged                // its task has joined a backlog
 	refusedClosed
 	refusedShed
 	refusedCanceled
@@ -86,7 +85,7 @@ func (l *Line[T]) Await(ctx context.Context, w *Waiter[T]) error {
 func (l *Line[T]) Withdraw(w *Waiter[T]) bool {
 	g := l.gate
 	g.mu.Lock()
-	found := w.place.Queued()
+	found := w.node.Queued()
 	if found {
 		w.leave()
 		g.serve()
@@ -108,12 +107,12 @@ func (g *Gate[T]) spare() *Waiter[T] {
 	return w
 }
 
-// recycle keeps a caller or a run for reuse. A job or an Entry may still be withdrawn,
+// recycle keeps a caller or a chunk for reuse. A job or an Entry may still be withdrawn,
 // and is left to the collector.
 func (g *Gate[T]) recycle(w *Waiter[T]) {
 	take(&w.task)
 	w.done, w.line, w.entry = nil, nil, nil
-	w.starvesAt, w.wakesNext, w.backlogged, w.outcome = 0, false, false, granted
+	w.starvesAt, w.wakesNext, w.node.Backlogged, w.outcome = 0, false, false, granted
 	g.spares.Put(w)
 }
 
@@ -124,7 +123,7 @@ func (l *Line[T]) newWaiter(r *Request[T], done <-chan struct{}) *Waiter[T] {
 	g := l.gate
 	w := g.spare()
 	w.task, w.kind, w.done, w.noBacklog, w.entry = r.Task, r.Kind, done, r.NoBacklog, r.Entry
-	w.place.Extra = r.Extra
+	w.node.Extra = r.Extra
 	if g.allowsOvertaking(l, r.Kind) {
 		w.starvesAt = g.clock.Now() + StarvationThreshold
 	}
@@ -140,12 +139,12 @@ func (l *Line[T]) addWaiter(r *Request[T], done <-chan struct{}) *Waiter[T] {
 
 // push puts w at the back of l.
 func (l *Line[T]) push(w *Waiter[T]) {
-	w.line, w.place.Value, w.place.Detached = l, w, w.backlogged || !w.kind.isCaller()
-	if w.place.Detached {
+	w.line, w.node.Value, w.node.Detached = l, w, w.node.Backlogged || !w.kind.isCaller()
+	if w.node.Detached {
 		l.backlog.newest = nil
 	}
 	l.countWaiters(1)
-	l.queue.Push(&w.place)
+	l.queue.Push(&w.node)
 }
 
 func (l *Line[T]) countWaiters(n int) {
@@ -155,7 +154,7 @@ func (l *Line[T]) countWaiters(n int) {
 
 // leave takes w out of its line unserved.
 func (w *Waiter[T]) leave() {
-	w.line.queue.Remove(&w.place)
+	w.line.queue.Remove(&w.node)
 	w.left()
 }
 
@@ -164,8 +163,11 @@ func (w *Waiter[T]) leave() {
 func (w *Waiter[T]) left() {
 	l := w.line
 	l.countWaiters(-1)
-	if w.backlogged {
+	if w.node.Backlogged {
 		l.freePlace(true)
+	}
+	if !l.IsRoot() {
+		l.noteRoom()
 	}
 	l.wakeDrainedSubs()
 }
@@ -181,7 +183,7 @@ func (w *Waiter[T]) refuse(why outcome) {
 type servedList[T any] struct {
 	oldest, newest *Waiter[T]
 	ready          int      // tasks that have become ready
-	backlogged     *Line[T] // a line with an adaptive limit whose backlog has moved, or nil
+	moved          *Line[T] // a line with an adaptive limit whose backlog has moved, or nil
 }
 
 func (q *servedList[T]) push(w *Waiter[T]) {

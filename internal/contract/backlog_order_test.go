@@ -4,7 +4,6 @@ package contract
 
 import (
 	"context"
-	"fmt"
 	"runtime/metrics"
 	"sync"
 	"sync/atomic"
@@ -191,21 +190,17 @@ func TestAnAdaptiveLimitGoesWithABacklog(t *testing.T) {
 	})
 }
 
-func TestSubsBorrowPlacesOfTheRootsBacklogAndKeepTheirPriority(t *testing.T) {
+func TestSubmittedDoesNotFallAsDoLeavesABacklog(t *testing.T) {
+	setProcs(t, 1)
 	synctest.Test(t, func(t *testing.T) {
-		root, _ := openPool(t, 1, forage.WithBacklog(3))
-		free := holdSlot(t, root)
-		var order journal[string]
-		for priority, want := range [][]error{{nil, nil, forage.ErrPoolOverload}, {nil, forage.ErrPoolOverload}} {
-			sub, err := root.Sub(2, forage.WithPriority(priority))
-			require.NoError(t, err)
-			for i, want := range want { // The first sub runs out of slots, and the second of places.
-				same(t, want, sub.TrySubmit(func() { order.add(fmt.Sprint(priority, i)) }))
-			}
-			require.Zero(t, sub.Running())
-		}
-		free()
-		drain(t, root)
-		require.Equal(t, []string{"1 0", "0 0", "0 1"}, order.list())
+		p := orPanic(forage.NewPool(1, forage.WithBacklog(10)))
+		defer p.Release()
+		release := orPanic(p.Acquire(t.Context(), 1))
+		go p.Do(t.Context(), func() {})
+		synctest.Wait()
+		before := p.Stats().Submitted
+		release()
+		assert.GreaterOrEqual(t, p.Stats().Submitted, before)
+		synctest.Wait()
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/errgroup"
+	"github.com/forage/forage/keyed"
 )
 
 // eachWayIn runs test on one P for every way of submitting to a pool with no limit. There
@@ -60,6 +62,11 @@ func eachWayIn(t *testing.T, test func(t *testing.T, submit func(task func(), ti
 			forage.Async(t.Context(), p, func(context.Context) (int, error) { task(); return 0, nil })
 			return nil
 		}
+	})
+	with("keyed", func(t *testing.T) func(func()) error {
+		p, _ := openPool(t, 0)
+		q, keys := keyed.New[int64](p, 0), new(atomic.Int64)
+		return func(task func()) error { return q.Submit(t.Context(), keys.Add(1), task) }
 	})
 	with("SetPool", func(t *testing.T) func(func()) error {
 		p, _ := openPool(t, 0)
@@ -191,4 +198,60 @@ func TestACallerSeldomPausesBehindLongTasks(t *testing.T) {
 		runtime.Gosched()
 	}
 	assert.Less(t, paused, 15)
+}
+
+func TestContextDoneDuringAPause(t *testing.T) {
+	setProcs(t, 1)
+	for name, call := range map[string]func(*forage.Pool, context.Context, func()) error{
+		"SubmitContext": (*forage.Pool).SubmitContext,
+		"Do":            (*forage.Pool).Do,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := orPanic(forage.NewPool(1, forage.WithNonblocking(true)))
+			defer p.Release()
+			ctx, cancel := context.WithCancel(t.Context())
+			require.NoError(t, p.Submit(cancel)) // The context is done before the only slot is free.
+			assert.Error(t, call(p, ctx, func() {}))
+		})
+	}
+}
+
+func TestKeyedDoesNotPauseUnderItsLock(t *testing.T) {
+	setProcs(t, 1)
+	p := orPanic(forage.NewPool(0))
+	defer p.Release()
+	q := keyed.New[int](p, 0)
+	var paused atomic.Bool
+	for i := range 5000 {
+		require.NoError(t, q.Submit(t.Context(), i, func() {
+			if i%500 != 0 {
+				return
+			}
+			buf := make([]byte, 4<<20)
+			for g := range strings.SplitSeq(string(buf[:runtime.Stack(buf, true)]), "\n\n") {
+				if strings.Contains(g, "ParkUntil") && strings.Contains(g, "submitIdle") {
+					paused.Store(true)
+				}
+			}
+		}))
+	}
+	require.NoError(t, p.Wait(t.Context()))
+	assert.False(t, paused.Load(), "a caller slept under a shard's lock")
+}
+
+func TestACallerDoesNotOutrunTheWorkersAfterABacklogHasBeenUsed(t *testing.T) {
+	setProcs(t, 1)
+	const size = 100_000
+	p := orPanic(forage.NewPool(size, forage.WithBacklog(1)))
+	defer p.Release()
+	release := orPanic(p.Acquire(t.Context(), size))
+	require.NoError(t, p.Submit(func() {}))
+	release()
+	var ran atomic.Int64
+	var peak int64
+	for i := range int64(200_000) {
+		require.NoError(t, p.Submit(func() { ran.Add(1) }))
+		peak = max(peak, i-ran.Load())
+	}
+	assert.Less(t, peak, int64(2000))
 }

@@ -3,6 +3,8 @@ package hook
 import (
 	"context"
 	"time"
+
+	"github.com/forage/forage/internal/prim"
 )
 
 // A Job borrows a pool's slots for work that is divided into pieces, as Chromium's
@@ -60,10 +62,13 @@ type Job interface {
 	// cancelled and counted as one refusal, and the result is the pool's error.
 	GiveUp() error
 
-	// Submit submits task as SubmitContext would, or as TrySubmit unless mayWait is set.
-	// Once it runs it is one of the job's workers, and may call Requeue. An error is left
-	// for Refuse.
-	Submit(ctx context.Context, task func(), mayWait bool) error
+	// Submit submits task as SubmitContext would. Once it runs it is one of the job's
+	// workers, and may call Requeue. An error is left for Refuse.
+	Submit(ctx context.Context, task func()) error
+
+	// Offer is Submit for a caller that holds a lock, and fails if the pool is full. If the
+	// caller is far ahead of the workers, it must Park on pause once it has unlocked.
+	Offer(task func()) (pause *prim.Parker, err error)
 
 	// Hold makes the pool's Wait and ReleaseTimeout wait for a piece that runs without
 	// a slot, until Unhold. It reports false, and holds nothing, if the pool is closed.
@@ -77,7 +82,7 @@ type Job interface {
 	// Resume ends a hold, and asks for a worker as Requeue does.
 	Resume()
 
-	// Refuse counts an error that Submit or Block has not counted, and returns the error that
+	// Refuse counts an error of Submit, Offer or Block, and returns the error that
 	// the user is to see.
 	Refuse(error) error
 }

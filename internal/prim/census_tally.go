@@ -168,7 +168,7 @@ var (
 	siteNames  = map[[2]uintptr]string{} // guarded by censusMu
 )
 
-// siteName returns a name like "index.reserve < deque.reserveHalf".
+// siteName returns a name like "index.grab < deque.grabHalf".
 func siteName(site [2]uintptr) string {
 	if siteNames[site] == "" {
 		frames := runtime.CallersFrames(site[:])

@@ -33,10 +33,6 @@ type Config struct {
 	Priority int
 	Weight   int // at least 1
 
-	// DetachedFirst serves detached waiters before callers, whenever they came. It is for a
-	// queue with a backlog, whose owner moves callers into that backlog with Accept.
-	DetachedFirst bool
-
 	// Shedding is off if Timer is nil. Otherwise the owner must call Shed when it fires.
 	// A Target or Interval of zero follows the time that calls take (times.go).
 	Timer            Timer
@@ -53,6 +49,10 @@ type Waiter[V any] struct {
 	// Detached says that no goroutine is blocked on the waiter. It is then never
 	// shed, and is not counted by Blocked or Waiting.
 	Detached bool
+
+	// Backlogged says that a detached waiter stands for accepted tasks. While a queue has one, its
+	// detached waiters go before its callers, whom the owner moves along with Accept.
+	Backlogged bool
 
 	// More says that the waiter stands for further tasks, so Grant leaves it where it is.
 	// Only a detached waiter without Extra may have it.
@@ -72,10 +72,10 @@ type Queue[V any] struct {
 	blocked int64      // the length of callers
 	waiting prim.Int64 // blocked, summed over this queue and its descendants
 
-	detachedFirst bool // see Config
-	detached      list[V]
-	detachedSeq   uint32 // how many detached waiters have come
-	unsheddable   int    // detached and pinned waiters, in this queue and its descendants
+	backlogged  int // waiters that are Backlogged
+	detached    list[V]
+	detachedSeq uint32 // how many detached waiters have come
+	unsheddable int    // detached and pinned waiters, in this queue and its descendants
 
 	wanted  int64      // the slots that its own waiters want
 	heavy   int        // waiters with Extra, in this queue and its descendants
@@ -104,7 +104,6 @@ type Queue[V any] struct {
 // nobody until SetLimit. Init needs no lock.
 func (q *Queue[V]) Init(parent *Queue[V], c Config) {
 	q.parent, q.clock, q.timer, q.entry.Value = parent, c.Clock, c.Timer, q
-	q.detachedFirst = c.DetachedFirst
 	q.given, q.delay.shedTimes = shedTimes{target: c.Target, interval: c.Interval}, &q.times
 	q.own = flow[V]{usage: usage{weight: 1}, idle: true}
 	q.flow = flow[V]{child: q, priority: c.Priority, usage: usage{weight: int64(c.Weight)}, idle: true}
@@ -190,7 +189,7 @@ func (q *Queue[V]) first(held int64) *Waiter[V] {
 	if q.pinned != nil {
 		return q.pinned
 	}
-	if first == nil || detached != nil && (q.detachedFirst || int32(first.seq-detached.seq) >= 0) {
+	if first == nil || detached != nil && (q.backlogged > 0 || int32(first.seq-detached.seq) >= 0) {
 		return detached
 	}
 	return q.NextCaller()
@@ -297,6 +296,9 @@ func (q *Queue[V]) Remove(w *Waiter[V]) {
 }
 
 func (q *Queue[V]) count(w *Waiter[V], n int) {
+	if w.Backlogged {
+		q.backlogged += n
+	}
 	q.wanted += int64(n) * w.Slots()
 	if w.Extra > 0 {
 		for up := q; up != nil; up = up.parent {

@@ -113,7 +113,7 @@ var bugs = []bug{
 	{"job-is-the-woken-waiter", "Cancel/ahead_of_a_job", "internal/admit/serve.go",
 		" && w.kind.isCaller() {", " {"},
 	{"done-waiter-keeps-permit", "Cancel/before_the_slot_is_free", "internal/admit/serve.go",
-		"g.permits.lent.Add(-w.place.Slots())", ""},
+		"g.permits.lent.Add(-w.node.Slots())", ""},
 	{"waiters-never-late", "NoWaiterStarves", "internal/admit/serve.go",
 		"w.starvesAt != 0 && g.clock.Now() < w.starvesAt", "true"},
 
@@ -223,9 +223,9 @@ var bugs = []bug{
 
 	// Backlogs.
 	{"backlog-dropped-by-release", "SubBacklog/against_Release", "internal/admit/line.go",
-		"case w.backlogged || w.kind == JobRequeue:", "case w.backlogged:\n\t\t\tw.leave()\n\t\tcase w.kind == JobRequeue:"},
-	{"backlog-behind-its-callers", "SubBacklog/full", "internal/admit/line.go",
-		"DetachedFirst: l.MayDefer()", "DetachedFirst: false"},
+		"case w.node.Backlogged || w.kind == JobRequeue:", "case w.node.Backlogged:\n\t\t\tw.leave()\n\t\tcase w.kind == JobRequeue:"},
+	{"backlog-behind-its-callers", "SubBacklog/full", "internal/waitq/waitq.go",
+		"q.backlogged > 0 ||", ""},
 	{"ready-task-has-no-searcher", "DoInBacklog/against_Submit", "internal/admit/serve.go",
 		"g.sched.WakeFor(served.ready)", ""},
 	{"slots-kept-past-the-limit", "KeepSlots/against_Tune_on_a_root", "internal/admit/backlog.go",
