@@ -269,6 +269,7 @@ func (l *Line[T]) freePlace(withdrawn bool) {
 	if l.backlog.borrowed > 0 {
 		l.backlog.borrowed--
 		root.backlog.free++
+		root.acceptCallers()
 	} else {
 		l.backlog.free++
 	}

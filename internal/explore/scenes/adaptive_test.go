@@ -3,6 +3,7 @@
 package scenes
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -10,21 +11,20 @@ import (
 	"github.com/forage/forage/internal/explore"
 )
 
-// expireCall makes a call of Do whose context is done when it ends. The fourth in a row
-// takes an adaptive limit to its floor.
+// expireCall makes a call of Do that times out. After an answer, the sixth in a row takes
+// an adaptive limit to its floor.
 func expireCall(p *Pool) {
 	ctx, cancel := explore.WithCancel()
-	explore.Assert(p.Do(ctx, cancel) == nil, "Do failed")
+	explore.Assert(p.Do(ctx, func() { explore.Advance(20 * time.Millisecond); cancel() }) == nil, "Do failed")
 }
 
-// expireCalls makes n such calls, far enough apart that they and the next are timed.
+// expireCalls has one call answered, and then makes n that time out.
 func expireCalls(p *Pool, n int) {
 	explore.Calmly(func() {
+		explore.Assert(p.Do(context.Background(), func() {}) == nil, "Do failed")
 		for range n {
-			explore.Advance(time.Millisecond)
 			expireCall(p)
 		}
-		explore.Advance(time.Millisecond)
 	})
 }
 
@@ -42,21 +42,21 @@ func TestExploreAdaptive(t *testing.T) {
 		s.assertTakes(n, func(body func()) *job { return s.offer(p.TrySubmit, body) })
 	}
 	with("a fall against a caller", func(s *scene, p *Pool) {
-		expireCalls(p, 3)
+		expireCalls(p, 5)
 		explore.Go(func() { s.offer(p.Submit, nil).want(nil) })
 		expireCall(p)
 		explore.Settle()
 		assertRoom(s, p, p.Stats().Limit)
 	})
 	with("a fall against Tune", func(s *scene, p *Pool) {
-		expireCalls(p, 3)
+		expireCalls(p, 5)
 		explore.Go(func() { p.Tune(2) })
 		expireCall(p)
 		assertRoom(s, p, 1)
 	})
 	// The only slot is held for good, so the caller runs only if the limit rises.
 	stall := func(s *scene, p *Pool) *explore.Latch {
-		expireCalls(p, 4)
+		expireCalls(p, 6)
 		held := explore.NewLatch(1)
 		aside(func() { s.offer(p.Submit, held.Wait).want(nil) })
 		explore.Advance(time.Minute)
