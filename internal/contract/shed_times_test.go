@@ -155,6 +155,8 @@ func TestSheddingKeepsServingBesideEndlessCalls(t *testing.T) {
 				p := newLimiter(t, s.size+endless, forage.WithShedding(0, 0))
 				occupy(t, p.s, endless)
 				s.requireKeepsServing(t, s.offer(p.Do, 2, 120))
+				time.Sleep(time.Hour) // The next overload meets the times that it has learned.
+				s.requireKeepsServing(t, s.offer(p.Do, 2, 120))
 			})
 		})
 	}
