@@ -120,6 +120,9 @@ func (l *Line[T]) admit(r *Request[T], n int, stop *waitq.Queue[*Waiter[T]], don
 		w = l.addToBacklog(r, done)
 	case mayWait:
 		w = l.addWaiter(r, done)
+		if !l.IsRoot() {
+			l.noteRoom() // Until now, a task could free a slot of l without the lock.
+		}
 	default:
 		paid, w, err = l.admitOrRefuse(r, n, done)
 	}
