@@ -201,3 +201,36 @@ func TestRefusalsWhateverTheLoadLeaveTheLimitAlone(t *testing.T) {
 		barred.Wait()
 	})
 }
+
+// Calls of 100 ms come 20 at a time, and for 3 s none is answered.
+func TestLimitIsBackSoonAfterAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const call, burst = 100 * ms, 20
+		p := readmePool(t)
+		var sent, answered atomic.Int64
+		var clients sync.WaitGroup
+		bursts := func(length time.Duration, h handler, score int64) {
+			random := rand.New(rand.NewPCG(1, uint64(length)))
+			for end := time.Now().Add(length); time.Now().Before(end); {
+				for range burst {
+					sent.Add(score)
+					clients.Go(func() {
+						if client(p, 8*call, h)() == http.StatusOK {
+							answered.Add(score)
+						}
+					})
+				}
+				time.Sleep(time.Duration(random.ExpFloat64() * float64(call) / 3))
+			}
+		}
+		recovery := time.Now().Add(6 * time.Second)
+		hangs := func(ctx context.Context, w http.Flusher) int { return takes(max(0, time.Until(recovery))+call)(ctx, w) }
+		bursts(3*time.Second, takes(call), 0)
+		bursts(3*time.Second, hangs, 0)
+		require.Less(t, p.Stats().Limit, burst)
+		bursts(5*call, takes(call), 0)
+		bursts(20*call, takes(call), 1)
+		clients.Wait()
+		assert.Greater(t, float64(answered.Load()), 0.95*float64(sent.Load()))
+	})
+}

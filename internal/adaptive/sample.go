@@ -23,7 +23,7 @@ const (
 	// maxRuns run times, or after maxFallingRuns under a lower limit, which may cost answers.
 	minSpan        = 50 * time.Millisecond
 	maxRuns        = 10
-	maxFallingRuns = 4
+	maxFallingRuns = 3
 
 	// Quick calls end first. So a sample waits until those that have ended account for
 	// minAccounted of its slot time, and under fullyAccounted its cost is in doubt.

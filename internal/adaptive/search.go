@@ -27,12 +27,12 @@ const (
 	wellDecay = 0.93
 
 	// A limit is saturated if this share of it is in use, on average.
-	saturation = 0.85
+	saturation = 0.92
 
 	// Rises that fail are minRest samples apart at first, and at most maxRest. Falls cost
 	// answers, and so are fallRests times as rare unless something has got worse.
 	minRest, maxRest = 2, 12
-	fallRests        = 8
+	fallRests        = 16
 )
 
 // A phase says whether the limit is on trial, and which way it has moved.
