@@ -234,3 +234,12 @@ func TestLimitIsBackSoonAfterAnOutage(t *testing.T) {
 		assert.Greater(t, float64(answered.Load()), 0.95*float64(sent.Load()))
 	})
 }
+
+// With no answer, the pool never learns how long one takes.
+func TestLimitFallsIfNothingIsEverAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := readmePool(t)
+		offer(100, 5*time.Second, client(p, 200*ms, takes(time.Hour)))
+		assert.Equal(t, 4, p.Stats().Limit)
+	})
+}

@@ -57,6 +57,7 @@ type controller struct {
 	answers    float64       // how many that mean has taken in, up to usualCalls
 	timeout    time.Duration // the run time of the last call that timed out
 	lastAnswer time.Duration // when a call was last answered, or else when the first started
+	failures   int64         // the calls that have failed since then
 	progress   time.Duration // when a call last had an outcome, or started with none active
 
 	period time.Duration // when the present timingPeriod began
@@ -161,8 +162,9 @@ func (c *controller) outcome(k *call, now time.Duration, expired bool) outcome {
 	// The first answers are the quickest, so a mean of a few is too low.
 	took, usual := float64(k.took), c.usual*math.Sqrt(usualCalls/max(1, c.answers))
 
-	// If nothing has been answered for long, the usual run time is stale or unknown.
-	silent := now-c.lastAnswer > longLived*k.took
+	// If many calls have failed since the last answer, and for long, the usual run time is
+	// stale or unknown.
+	silent := c.failures >= 2*usualCalls && now-c.lastAnswer > longLived*k.took
 	switch {
 	case !expired && !k.overloaded.Load():
 		return answered
@@ -185,12 +187,13 @@ func (c *controller) judge(k *call, now time.Duration, expired bool) {
 	}
 	c.retire(k, now)
 	c.progress = max(c.progress, now)
+	c.failures++
 	switch o {
 	case timedOut:
 		c.timeout = k.took
 		c.retireBefore(k.start-k.took/2, now) // They have outlived the deadline.
 	case answered:
-		c.lastAnswer = now
+		c.lastAnswer, c.failures = now, 0
 		if c.answers == 0 {
 			return // Streams that open at the start say nothing of the calls to come.
 		}

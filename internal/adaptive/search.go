@@ -71,6 +71,7 @@ type search struct {
 	tolerated tally       // timeouts that a lower limit does not prevent
 	unqueued  float64     // the cost with no queue in the backend, or 0 before the first fall
 	queued    bool        // the last trial found a queue in the backend
+	cutShort  bool        // the last fall stopped the timeouts, but may not have reached the knee
 	capacity  float64     // the level above which the backend was seen to refuse, or 0
 	variance  float64     // of recent run times, which a queue makes alike in any one sample
 }
@@ -129,7 +130,7 @@ func (s *search) moveTo(p phase, limit float64) {
 // observe takes the search on by one sample.
 func (s *search) observe(m measurement) {
 	if m.answers >= fewCalls {
-		s.variance = max(m.variance(), s.variance+(m.variance()-s.variance)/4)
+		s.variance = max(m.variance(), s.variance+(m.variance()-s.variance)/16)
 	}
 	if s.phase != falling && !m.failing() {
 		if s.well.rate *= wellDecay; m.rate > s.well.rate {
@@ -229,6 +230,7 @@ func (s *search) judgeFall(m measurement) {
 		return
 	}
 	s.endFall(min(s.from, max(s.limit, knee*headroom(m), before*recoveryHeadroom)), m.tally, low.cost())
+	s.cutShort = before > knee || s.origin.failing() && s.last.tally == s.origin.tally
 	if s.queued = !s.origin.failing(); !s.queued {
 		s.rise = schedule{}
 		s.well.rate /= maxStep // If the timeouts return, the backend has shrunk.
@@ -237,8 +239,8 @@ func (s *search) judgeFall(m measurement) {
 
 func (s *search) endFall(limit float64, tolerated tally, unqueued float64) {
 	s.moveTo(steady, limit)
-	s.tolerated, s.unqueued = tolerated, unqueued
-	if !tolerated.failing() {
+	s.tolerated, s.unqueued, s.cutShort = tolerated, unqueued, false
+	if tolerated.timeouts == 0 {
 		s.tolerated = noTimeouts
 	}
 	s.fall.putOff(fallRests)
@@ -264,10 +266,16 @@ func (s *search) judgeRise(m measurement) {
 	case slower || m.answers == 0 || m.timesOutMoreThan(low.tally):
 		limit := s.from
 		if gain := m.goodput() / low.goodput(); math.Log(gain) > max(minHeadroom/4, s.noise(low.tally, m.tally)) {
-			limit = min(s.limit, limit*gain*headroom(low))
+			knee := limit * gain
+			if s.unqueued > 0 {
+				knee = min(knee, m.goodput()*s.unqueued)
+			}
+			limit = max(limit, min(s.limit, knee*headroom(low)))
 		}
 		s.moveTo(steady, limit)
-		s.queued = true
+		if s.queued = true; s.cutShort {
+			s.fall.left = 0
+		}
 		s.rise.putOff(1)
 	default:
 		s.phase, s.queued, s.rise = steady, false, schedule{}
