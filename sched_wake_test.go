@@ -77,6 +77,7 @@ func TestAPWithNoWorkerToBeHadReliesOnAnothersSearcher(t *testing.T) {
 		s.workers.Init(singleWorker{idleWorkers{s.scheduler}}, s.gate.Lent())
 		s.gate.Lent().Add(1)
 		require.True(s.t, s.workers.Wake(other))
+		synctest.Wait()
 		s.workers.Init(idleWorkers{s.scheduler}, s.gate.Lent())
 		s.withShortTasks().submitMany(3)
 		s.assertWorkers(1)
