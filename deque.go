@@ -157,13 +157,13 @@ func (d *deque[T]) steal(victim *deque[T], limit int) (task T, n int, busy bool)
 	return task, h.len(), false
 }
 
-// takeNewerHalf moves the tasks past the older half of the ring to the empty slice into,
-// which must have the capacity for them. Only the owner may call it.
+// takeNewest moves the tasks in the last n cells of a full ring to the empty slice into,
+// which must have the capacity for them. n is at most half the ring. Only the owner may call it.
 //
 // Overflow never takes from the older half, and tasks from other queues go only there.
 // Otherwise a task could circle between the queues and never run.
-func (d *deque[T]) takeNewerHalf(into []T) []T {
-	keep := len(d.cells) / 2
+func (d *deque[T]) takeNewest(n int, into []T) []T {
+	keep := len(d.cells) - n
 	w := d.trim(keep)
 	if w.len() <= keep {
 		return into

@@ -74,7 +74,7 @@ func ourSpecimen(p path) specimen {
 			own.state.Store(0)
 			return n
 		},
-		spill: func() int { return len(d.takeNewerHalf(buffer[:0])) },
+		spill: func() int { return len(d.takeNewest(len(d.cells)/2, buffer[:0])) },
 		batch: func() int {
 			n := min(tickCap, d.room(d.load()))
 			d.refill(buffer[:n])

@@ -41,7 +41,7 @@ func (l *ledger) push(d *deque[int], n int) {
 	for range n {
 		l.pushed++
 		if !d.push(l.pushed, false) {
-			l.got(d.takeNewerHalf(nil)...)
+			l.got(d.takeNewest(len(d.cells)/2, nil)...)
 			if !d.push(l.pushed, false) {
 				l.got(l.pushed)
 			}

@@ -197,7 +197,7 @@ func TestDequeAgreesWithASlice(t *testing.T) {
 				},
 				"takeNewerHalf": func(t *rapid.T) {
 					keep := min(len(model), 128)
-					require.Equal(t, model[keep:], d.takeNewerHalf(make([]int, 0, 128)))
+					require.Equal(t, model[keep:], d.takeNewest(len(d.cells)/2, make([]int, 0, 128)))
 					model = model[:keep]
 				},
 			})
@@ -238,7 +238,7 @@ func TestDequeOnceUnderThieves(t *testing.T) {
 		}
 		for id := range tasks {
 			for !victim.push(task{id, ^id}, true) {
-				for _, k := range victim.takeNewerHalf(make([]task, 0, 128)) {
+				for _, k := range victim.takeNewest(len(victim.cells)/2, make([]task, 0, 128)) {
 					run(k, true)
 				}
 				runtime.Gosched()

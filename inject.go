@@ -5,6 +5,7 @@ import (
 
 	"github.com/forage/forage/internal/faa"
 	"github.com/forage/forage/internal/prim"
+	"github.com/forage/forage/internal/workers"
 )
 
 // sharedQueues holds the two queues that belong to no P, like the runtime's global queue.
@@ -21,6 +22,7 @@ import (
 // any must then call tasksQueued or tasksMoved.
 type sharedQueues[T any] struct {
 	procs      *procs[T]
+	workers    *workers.Set
 	spares     prim.Cache[batch[T]]
 	overflow   faa.Queue[batch[T]]
 	overflowed prim.Int64 // tasks in overflow; lags behind the queue
@@ -60,13 +62,15 @@ func (s *sharedQueues[T]) newBatch() *batch[T] {
 	return &batch[T]{tasks: make([]T, 0, ringSize[T]()/2)}
 }
 
-// pauseFor returns what a submitter that adds b is to sleep on, or nil if the queues would
-// be short even with so many more tasks. See sched_pause.go.
-func (s *sharedQueues[T]) pauseFor(b *batch[T], more int) *prim.Parker {
-	if s.len()+more > maxQueued(s.procs.Len()) {
-		parker := prim.NewParker()
-		b.paused = &parker
-	}
+// isLong reports whether a submitter that adds so many tasks must pause. See sched_pause.go.
+func (s *sharedQueues[T]) isLong(more int) bool {
+	return s.len()+more > maxQueued(s.procs.Len(), int(s.workers.Live()))
+}
+
+// addPause returns what a submitter is to sleep on until b has been taken.
+func (b *batch[T]) addPause() *prim.Parker {
+	parker := prim.NewParker()
+	b.paused = &parker
 	return b.paused
 }
 
@@ -79,8 +83,8 @@ func (s *sharedQueues[T]) recycle(b *batch[T]) {
 	s.spares.Put(b)
 }
 
-// add puts copies of tasks in the inject queue. If mayPause is set and they begin a batch,
-// it returns what pauseFor does.
+// add puts copies of tasks in the inject queue. If mayPause is set and they begin a batch
+// of a long queue, it returns the submitter's pause.
 func (s *sharedQueues[T]) add(mayPause bool, tasks []T) (taken *prim.Parker) {
 	s.mu.Lock()
 	last := s.tail
@@ -92,21 +96,26 @@ func (s *sharedQueues[T]) add(mayPause bool, tasks []T) (taken *prim.Parker) {
 		s.tail.tasks = append(s.tail.tasks, rest[:n]...)
 		rest = rest[n:]
 	}
-	if mayPause && s.tail != last {
-		taken = s.pauseFor(s.tail, len(tasks))
+	if mayPause && s.tail != last && s.isLong(len(tasks)) {
+		taken = s.tail.addPause()
 	}
 	s.injected.Add(int64(len(tasks)))
 	s.mu.Unlock()
 	return taken
 }
 
-// spill takes half of this P's deque if it is full, and reports whether it did. If
-// mayPause is set, it then also returns what pauseFor does.
+// spill takes up to half of this P's deque if it is full, and reports whether it did. If
+// mayPause is set and the queues are long, it then also returns the submitter's pause.
 func (s *sharedQueues[T]) spill(mayPause bool) (ok bool, taken *prim.Parker) {
 	b := s.newBatch()
+	most := cap(b.tasks)
+	pauses := mayPause && s.isLong(most)
+	if pauses {
+		most = max(most/pauseSpillDivisor, 1)
+	}
 	p := s.procs.pin()
 	if p.room(p.load()) == 0 {
-		b.tasks = p.takeNewerHalf(b.tasks)
+		b.tasks = p.takeNewest(most, b.tasks)
 		p.overflowed.Add(uint64(len(b.tasks)))
 	}
 	p.unpin()
@@ -115,8 +124,8 @@ func (s *sharedQueues[T]) spill(mayPause bool) (ok bool, taken *prim.Parker) {
 		s.recycle(b)
 		return false, nil
 	}
-	if mayPause {
-		taken = s.pauseFor(b, n)
+	if pauses {
+		taken = b.addPause()
 	}
 	s.overflow.Push(b)
 	s.overflowed.Add(int64(n))

@@ -7,7 +7,7 @@ package forage
 // often, while the tasks that fill it have yet to start. So a submitter that is ahead of the
 // workers pauses until they have started what is queued:
 //
-//   - If the shared queues hold maxQueued tasks for each P, whoever adds a batch sleeps
+//   - If the shared queues hold more than maxQueued tasks, whoever adds a batch sleeps
 //     until workers have taken that batch. Only one submission in a batch pauses, so tasks
 //     that submit a few others seldom do, and a loop soon does.
 //   - If it is about to be refused while a woken worker waits for its P, it sleeps until that

@@ -10,10 +10,6 @@ import (
 func (w *worker[T]) find() (task T, ok bool) {
 	w.ended = 0
 	switch take(&w.wait) {
-	case onStandby:
-		if task, ok, exit := w.standBy(); ok || exit {
-			return task, ok
-		}
 	case forSubmitters:
 		w.awaitSubmitters()
 	case forTask:
@@ -198,7 +194,8 @@ func (w *worker[T]) park(ranDry bool) bool {
 		w.at.Overtaken.Set(true)
 	}
 	if stay {
-		w.searching = w.mailbox.Sleep()
+		w.mailbox.Park()
+		w.searching = w.mailbox.SearchAt()
 	}
 	return w.searching != nil
 }

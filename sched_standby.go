@@ -60,26 +60,34 @@ func (s *scheduler[T]) isAlone(p *proc[T]) bool {
 	return alone && p.load().len() == 0 && !s.gate.Wanted() && s.opts.backlog == 0
 }
 
-// standBy parks the worker as the standby of its P, if it can and nothing is queued. It
-// returns the task that it has been sent, or else leaves the worker to search or to exit.
-func (w *worker[T]) standBy() (task T, ok, exit bool) {
-	s, at, m := w.sched, w.at, w.mailbox
-	if !s.workers.StandBy(&m.Idle, at) {
-		return task, false, false
+// standBy makes the worker the standby of its P, if it can and nothing is queued. It reports
+// whether the worker must Park, and then call resume.
+func (w *worker[T]) standBy() bool {
+	s, at, idle := w.sched, w.at, &w.mailbox.Idle
+	w.wait = forNothing
+	if !s.workers.StandBy(idle, at) {
+		return false
 	}
 	if s.AnyQueued() || s.gate.Ready() > 0 {
-		if at.StandDown(&m.Idle) {
-			return task, false, false
+		if at.StandDown(idle) {
+			return false
 		}
 		s.recheckAt(at)
 	}
 	s.line.CheckDrained()
-	w.turnEnds, w.justWoken = 0, true
-	searching := m.Sleep()
-	if !take(&m.full) {
-		w.searching = searching
-		return task, false, searching == nil
+	w.turnEnds, w.ended, w.justWoken = 0, 0, true
+	return true
+}
+
+// resume is find for a standby that has been woken.
+func (w *worker[T]) resume() (task T, ok bool) {
+	m := w.mailbox
+	if take(&m.full) {
+		w.at.Started()
+		return take(&m.task), true
 	}
-	at.Started()
-	return take(&m.task), true, false
+	if w.searching = m.SearchAt(); w.searching == nil {
+		return task, false
+	}
+	return w.find()
 }

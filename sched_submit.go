@@ -33,6 +33,9 @@ func (s *scheduler[T]) submitFast(task T) bool {
 
 // submitSlow submits r's task to the pool or sub-pool whose line is l.
 func (s *scheduler[T]) submitSlow(l *admit.Line[T], r *admit.Request[T]) error {
+	if r.Entry == nil && l.TryBacklog(r.Task) {
+		return nil
+	}
 	paid, err := s.admit(l, r, 1)
 	if paid > 0 {
 		awaitTaken(r.Ctx, s.enqueue(true, r.Task))

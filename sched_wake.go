@@ -140,12 +140,14 @@ func (s *scheduler[T]) wakeSuccessor(at, from *workers.Proc, wokenAt int64) {
 	s.wakeFor(at, min(s.queued(reuse.MaxWakeBatch)+1, reuse.MaxWakeBatch))
 }
 
-// wakeFor adds a searcher for each of n tasks that has no worker.
+// wakeFor adds a searcher for each of n tasks that has no worker. It stops once many are
+// waiting to run, because the last of those will know better whether more are needed.
 func (s *scheduler[T]) wakeFor(at *workers.Proc, n int) {
 	if s.settings.LockedThreads {
 		searchers, _ := s.workers.Count()
 		n = min(n, runtime.GOMAXPROCS(0)-searchers)
 	}
+	n = min(n, maxPendingWakes-at.Searchers())
 	for ; n > 0 && s.workers.Wake(at); n-- {
 	}
 }

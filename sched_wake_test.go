@@ -133,3 +133,10 @@ func TestOnlyALoneTaskLeavesAStandby(t *testing.T) {
 		})
 	}
 }
+
+func TestASubmitterLimitsItsPendingWakes(t *testing.T) {
+	withManualPool(t, 0, func(s manualPool) {
+		s.submitMany(2 * maxPendingWakes)
+		s.assertWorkers(maxPendingWakes)
+	})
+}

@@ -59,7 +59,13 @@ func (s *scheduler[T]) Work(at *workers.Proc) {
 		} else {
 			task, ok = w.runAndNext(task)
 		}
-		if !ok {
+		switch {
+		case ok:
+		case w.wait == onStandby && w.standBy():
+			// It parks in this frame, because the CPU mispredicts each return after a goroutine switch.
+			w.mailbox.Park()
+			task, ok = w.resume()
+		default:
 			task, ok = w.find()
 		}
 	}

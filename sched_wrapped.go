@@ -67,10 +67,12 @@ func (w *worker[T]) runAndNext(queued T) (task T, ok bool) {
 	if !l.IsRoot() && l.BacklogInUse() {
 		task, ok = w.keepSlots(w.sched.procs.pin(), l)
 	}
-	if !ok {
-		l.Vacate()
-		task, ok = w.next()
+	if ok {
+		e.pool.job.slotFreed()
+		return task, true
 	}
+	l.Vacate()
+	task, ok = w.next()
 	e.pool.job.slotFreed() // Accepted work may depend on this call, so next must not park.
 	l.Exit()
 	return task, ok

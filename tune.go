@@ -51,6 +51,15 @@ const (
 	// (the ordinary suite).
 	minSampleTasks = 16
 
+	// At most maxPendingWakes workers are woken on one P and have yet to run. Each costs a
+	// stack, and more would overflow from its run queue into the global one (the outrun suite,
+	// flood-pools).
+	maxPendingWakes = 64
+
+	// A submitter that is to pause moves only 1/pauseSpillDivisor as many tasks out of its full
+	// deque, since each paused submitter lengthens the shared queues by that many (outrun-c100).
+	pauseSpillDivisor = 4
+
 	// A caller that has been refused pauses up to maxPauses times before it gives up, and
 	// no more once a pause has taken slowPause. After a pause that did not pay, callers do without
 	// the next ones, backoffFactor times as many for each such pause in a row and at most
@@ -81,10 +90,11 @@ func batchSize(queued, workers, room, limit int) int {
 }
 
 // maxQueued is how many tasks the shared queues may hold before submitters pause: 256 for
-// each P (the outrun suite).
-func maxQueued(procs int) int {
+// each P (the outrun suite), and one for each worker. A task costs less than the worker that
+// it may save, by being there when another's task ends (sleep-10ms).
+func maxQueued(procs, workers int) int {
 	if prim.Exploring {
 		return 3
 	}
-	return 256 * procs
+	return 256*procs + workers
 }

@@ -74,7 +74,7 @@ func (l *Line[T]) Admit(r *Request[T], n int) (paid int, w *Waiter[T], err error
 			}
 		}
 		done := Done(r.Ctx)
-		g.mu.Lock()
+		g.lock()
 		paid, w, err = l.admit(r, n, stop, done)
 		g.unlock()
 		if err != errReserved {
@@ -132,6 +132,9 @@ func (l *Line[T]) admit(r *Request[T], n int, stop *waitq.Queue[*Waiter[T]], don
 	if reserved { // That may have kept a Wait waiting, or a caller out of the backlog.
 		l.noteRoom()
 		l.wakeDrainedSubs()
+	}
+	if l.backlog.newest != nil {
+		l.enterFastPath()
 	}
 	return paid, w, err
 }
@@ -231,7 +234,7 @@ func (l *Line[T]) admitOrRefuse(r *Request[T], n int, done <-chan struct{}) (pai
 // so a closed pool takes it too.
 func (l *Line[T]) Requeue(task T) *Waiter[T] {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	w := l.addWaiter(&Request[T]{Task: task, Kind: JobRequeue}, nil)
 	g.serve()
 	waits := w.node.Queued()

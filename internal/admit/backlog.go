@@ -59,44 +59,12 @@ func (g *Gate[T]) TakeReady() (task T, ok bool) {
 	return task, ok
 }
 
-// BacklogInUse reports whether slots are going to a chunk of l's backlog, so that KeepSlots
-// may succeed.
-func (l *Line[T]) BacklogInUse() bool { return l.front.Load() != nil }
-
-// KeepSlots is for a worker that has ended a task of l. If the task's slots would go to
-// the next in l's backlog, it passes them on with no change to the line, and returns the
-// worker's next task. The worker must then call Exit, but no other step of Release.
-func (l *Line[T]) KeepSlots() (task T, ok bool) {
-	g, b := l.gate, &l.backlog
-	g.mu.Lock()
-	chunk := l.front.Load()
-	if ok = chunk != nil && chunk.tasks.len() > 1 && l.isUncontested(); ok && b.olderQueued {
-		b.olderQueued = g.sched.AnyQueued()
-		ok = !b.olderQueued
-	}
-	if !ok {
-		g.mu.Unlock()
-		return task, false
-	}
-	task = chunk.tasks.pop()
-	if g.ready.len() > 0 {
-		g.ready.push(task)
-		task = g.ready.pop()
-	}
-	g.sched.Count(1, 1)
-	l.countSubmitted()
-	l.countCompleted()
-	l.freePlace(false)
-	g.unlock()
-	return task, true
-}
-
 // CountBacklog calls read while no task can leave a backlog. It returns the number of tasks
 // in the backlogs of l and its subs, and of those that have been withdrawn from there. A
 // pool that has never had a backlog takes no lock.
 func (l *Line[T]) CountBacklog(read func()) (queued int, withdrawn uint64) {
 	if g := l.gate; g.hasBacklogs.Load() {
-		g.mu.Lock()
+		g.lock()
 		defer g.mu.Unlock()
 		queued, withdrawn = l.backlog.queued, l.backlog.withdrawn
 	}
@@ -119,23 +87,9 @@ func (l *Line[T]) hasFewReady() bool {
 
 // The caller of the methods below holds the gate's lock.
 
-// isUncontested reports whether l is within its limits, and no other line wants its slots.
-func (l *Line[T]) isUncontested() bool {
-	g := l.gate
-	for s := l; !s.IsRoot(); s = s.above {
-		if s.queue.Held() > s.queue.Limit() {
-			return false
-		}
-	}
-	if g.permits.lent.Load() > g.permits.limit {
-		return false
-	}
-	return l.waiters == g.waiters || l.above == &g.root && g.root.waiters == 0 && !g.wanted.Load() && !l.queue.Shared()
-}
-
 // hasPlaceFor reports whether r, which has found no slot, may join a backlog.
 func (l *Line[T]) hasPlaceFor(r *Request[T]) bool {
-	return r.Kind.isCaller() && !r.NoBacklog && l.hasPlace(1+r.Extra) && l.queue.Blocked() == 0
+	return l.MayUseBacklog() && r.Kind.isCaller() && !r.NoBacklog && l.hasPlace(1+r.Extra) && l.queue.Blocked() == 0
 }
 
 func (l *Line[T]) hasPlace(slots int64) bool { return l.backlog.free > 0 || l.mayBorrow(slots) }
@@ -173,7 +127,7 @@ func (l *Line[T]) accept(task T, entry *Waiter[T]) {
 	case entry != nil:
 		entry.task, entry.kind = task, accepted
 		l.pushCountBacklog(entry)
-	case chunk == nil || chunk.tasks.len() == maxChunk:
+	case chunk == nil || chunk.tasks.len() >= maxChunk:
 		chunk = l.gate.spare()
 		chunk.kind, chunk.node.Extra = accepted, 0
 		chunk.tasks.push(task)

@@ -32,7 +32,8 @@ type drainWaiters struct {
 	waiters ring.List[prim.Parker]
 }
 
-// AwaitDrained waits until c holds or ctx is done.
+// AwaitDrained waits until c holds or ctx is done. A backlog on the fast path is not empty,
+// so it can stay there.
 func (l *Line[T]) AwaitDrained(ctx context.Context, c DrainCondition) error {
 	mu, d := &l.gate.mu, &l.drain
 	mu.Lock()

@@ -9,12 +9,26 @@ type fifo[T any] struct {
 func (q *fifo[T]) len() int { return len(q.items) - q.head }
 
 func (q *fifo[T]) push(item T) {
-	if len(q.items) == cap(q.items) && q.head > q.len() {
+	if len(q.items) == cap(q.items) {
+		q.compact()
+	}
+	q.items = append(q.items, item)
+}
+
+func (q *fifo[T]) pushAll(items []T) {
+	if len(q.items)+len(items) > cap(q.items) {
+		q.compact()
+	}
+	q.items = append(q.items, items...)
+}
+
+// compact moves the items to the front of the slice, if that frees more than it copies.
+func (q *fifo[T]) compact() {
+	if q.head > q.len() {
 		n := copy(q.items, q.items[q.head:])
 		clear(q.items[q.head:])
 		q.items, q.head = q.items[:n], 0
 	}
-	q.items = append(q.items, item)
 }
 
 // pop removes the oldest item, which there must be.

@@ -74,18 +74,26 @@ type Gate[T any] struct {
 	minOvertakeLimit int64     // the constant, except in the explorer
 	_                prim.CacheLinePad
 
-	mu          prim.SpinMutex // guards wanted, full, the lines and all below; atomics are read without it
-	served      servedList[T]  // for unlock to dispatch
-	waiters     int            // in all lines
-	roomIn      *Line[T]       // see Line.noteRoom
-	permits     permits
+	// A full pool passes these and the first fields of root between its cores for every task,
+	// so they lie together (the bounded suite).
+	mu      prim.SpinMutex // guards wanted, full, the lines and all below; atomics are read without it
+	served  servedList[T]  // for unlock to dispatch
+	waiters int            // in all lines
+	permits permits
+	root    Line[T]
+
 	starvesAt   prim.Int64 // when overtaking the next waiter must stop; 0 if nobody may
 	waiterWoken bool       // a waiter has been woken, and will serve the next
-	ready       fifo[T]    // tasks that have left a backlog with their slots, and await a worker
-	numReady    prim.Int64 // ready.len()
-	root        Line[T]
-	closed      prim.Bool
-	suspended   []*Waiter[T] // the requests of jobs whose lines are closed
+	_           prim.CacheLinePad
+
+	closed    prim.Bool
+	suspended []*Waiter[T] // the requests of jobs whose lines are closed
+	roomIn    *Line[T]     // see Line.noteRoom
+	numReady  prim.Int64   // ready.len()
+	_         prim.CacheLinePad
+
+	ready fifo[T] // tasks that have left a backlog with their slots, and await a worker
+	fast  fastBacklog[T]
 }
 
 // Init readies g for a pool of the given size, and returns that pool's line.

@@ -49,7 +49,7 @@ func (l *Line[T]) initAdaptive(size int) {
 // Tune sets the size of l. Tasks that have slots keep them.
 func (l *Line[T]) Tune(size int) {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	l.resize(size)
 	g.serveAll()
 	l.noteRoom()
@@ -60,7 +60,7 @@ func (l *Line[T]) Tune(size int) {
 // of changes at once, and the later limit must be the one that stays.
 func (l *Line[T]) applyLimit() {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	l.enforce(l.Limit())
 	g.serveAll()
 	l.noteRoom()
@@ -116,7 +116,7 @@ func (l *Line[T]) noteWait(n int64) {
 // the slot that was wanted has come free since.
 func (l *Line[T]) lowestFull(n int64) *Line[T] {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	for !l.IsRoot() && !l.queue.Stalled() && waitq.Fits(n, l.queue.Held(), l.queue.Limit()) {
 		l = l.above
 	}

@@ -25,8 +25,8 @@ type Config struct {
 // and whether it is closed. The gate's lock guards what is not atomic or constant.
 type Line[T any] struct {
 	waiters int // its own, of every kind
-	backlog backlog[T]
 	queue   waitq.Queue[*Waiter[T]]
+	backlog backlog[T]
 
 	// These are read for many tasks, and seldom or never written.
 	gate     *Gate[T]
@@ -124,7 +124,7 @@ func (l *Line[T]) IsClosed() bool { return l.gate.closed.Load() || l.queue.Close
 // Accepted work stays in line. The requests of jobs are suspended until Reopen.
 func (l *Line[T]) Close() (epoch uint64, ok bool) {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	epoch, ok = l.epoch, !l.IsClosed()
 	l.setClosed(true)
 	for _, w := range l.queue.All(nil) {
@@ -150,7 +150,7 @@ func (l *Line[T]) suspend(w *Waiter[T]) {
 // ClosedEpoch reports whether l itself is closed, and if so by which closing.
 func (l *Line[T]) ClosedEpoch() (epoch uint64, closed bool) {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	return l.epoch, l.queue.SelfClosed() || l.IsRoot() && g.closed.Load()
 }
@@ -158,7 +158,7 @@ func (l *Line[T]) ClosedEpoch() (epoch uint64, closed bool) {
 // Reopen undoes the closing of that epoch, unless somebody else has.
 func (l *Line[T]) Reopen(epoch uint64) {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	if l.epoch == epoch {
 		l.epoch++
 		l.setClosed(false)
@@ -190,7 +190,7 @@ func (l *Line[T]) setClosed(closed bool) {
 // shed refuses the callers of l whose time is up. It runs on the goroutine of l's timer.
 func (l *Line[T]) shed() {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	for node := l.queue.Shed(); node != nil; node = l.queue.Shed() {
 		w := node.Value
 		w.left()

@@ -15,7 +15,7 @@ func (l *Line[T]) Release(extra int64, freePermit func()) {
 // freeExtra frees all but one of the 1+extra slots that a caller of l holds.
 func (l *Line[T]) freeExtra(extra int64) {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	l.countExtra(-extra)
 	l.queue.VacateExtra(extra)
 	g.permits.lent.Add(-extra)
@@ -32,7 +32,7 @@ func (l *Line[T]) Vacate() {
 	l.countCompleted()
 	if l.queue.Vacate() {
 		g := l.gate
-		g.mu.Lock()
+		g.lock()
 		l.queue.Update()
 		g.serve()
 		l.noteRoom()

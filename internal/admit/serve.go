@@ -78,7 +78,7 @@ func (g *Gate[T]) ServeWorker(rank int) (h Handoff[T]) {
 }
 
 func (g *Gate[T]) serveFrom(rank int) servedList[T] {
-	g.mu.Lock()
+	g.lock()
 	g.permits.cursor = rank
 	if g.root.queue.Shared() {
 		g.permits.recall(1) // or next would count the freed slot against the pool's own callers
@@ -124,6 +124,9 @@ func (g *Gate[T]) dispatch(served servedList[T]) {
 
 // next returns who is to have the next permit.
 func (g *Gate[T]) next() *Waiter[T] {
+	if g.waiters == 0 {
+		return nil
+	}
 	// The choice matters when the pool is full, and then all that is lent is held.
 	node := g.root.queue.Next(g.permits.lent.Load())
 	if node == nil {

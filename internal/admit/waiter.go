@@ -27,10 +27,10 @@ type Waiter[T any] struct {
 	done      <-chan struct{} // of its context
 	task      T
 	woken     *handoff.Woken // of the worker that has admitted it, if that may wait for it to run
+	entry     *Waiter[T]     // see Request
 	prim.Parker
 
-	entry *Waiter[T] // see Request
-	tasks fifo[T]    // its tasks, in place of task, if it is a chunk; see backlog.go
+	tasks fifo[T] // its tasks, in place of task, if it is a chunk; see backlog.go
 }
 
 // An outcome is why a waiter was taken out of line. It is smaller than an error.
@@ -71,7 +71,7 @@ func (l *Line[T]) Await(ctx context.Context, w *Waiter[T]) error {
 		take(&w.woken).Done()
 	}
 	if w.wakesNext {
-		g.mu.Lock()
+		g.lock()
 		g.waiterWoken = false
 		g.serve()
 		g.unlock()
@@ -84,7 +84,7 @@ func (l *Line[T]) Await(ctx context.Context, w *Waiter[T]) error {
 // Withdraw takes w out of l and reports true, unless somebody else has taken it out.
 func (l *Line[T]) Withdraw(w *Waiter[T]) bool {
 	g := l.gate
-	g.mu.Lock()
+	g.lock()
 	found := w.node.Queued()
 	if found {
 		w.leave()

@@ -56,12 +56,9 @@ func (p *Proc) StopSearching() {
 // HasSearcher reports whether there is a searcher here.
 func (p *Proc) HasSearcher() bool { return uint32(p.counts.Load()) > 0 }
 
-// Sleep parks the worker after AddIdle or StandBy. It returns where the worker then counts as a
-// searcher, or nil if it is to exit.
-func (s *Idle) Sleep() *Proc {
-	s.Park()
-	return s.searchAt
-}
+// SearchAt returns where a worker that has been woken counts as a searcher, or nil if it is
+// to exit.
+func (s *Idle) SearchAt() *Proc { return s.searchAt }
 
 // unpark wakes the worker that parked last on p, counts it as a searcher in to, and
 // reports whether there was one. If skipStale is set, it leaves those that are about to

@@ -133,7 +133,7 @@ func (ws *Set) spawn(to *Proc) bool {
 }
 
 // AddIdle puts the caller on at's idle list, and stops counting it as a searcher in
-// from, unless that is nil. The caller must then Sleep on s. If the pool is closed or
+// from, unless that is nil. The caller must then Park on s. If the pool is closed or
 // has too many workers, AddIdle retires the caller instead and reports false.
 func (ws *Set) AddIdle(s *Idle, at, from *Proc) bool {
 	for at.mu.Lock(); ws.closed.Load() || ws.surplus() > 0; at.mu.Lock() {

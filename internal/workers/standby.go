@@ -12,7 +12,7 @@ package workers
 
 var sent = new(Idle)
 
-// StandBy makes the caller, which is no searcher, the standby of at. It must then Sleep on
+// StandBy makes the caller, which is no searcher, the standby of at. It must then Park on
 // s, unless it can StandDown. It reports false if at has one, or no worker may park.
 func (ws *Set) StandBy(s *Idle, at *Proc) bool {
 	if !at.standby.CompareAndSwap(nil, s) {
