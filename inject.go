@@ -23,6 +23,7 @@ import (
 type sharedQueues[T any] struct {
 	procs      *procs[T]
 	workers    *workers.Set
+	members    int // of the multi-pool, among which its callers' tasks are spread; else 1
 	spares     prim.Cache[batch[T]]
 	overflow   faa.Queue[batch[T]]
 	overflowed prim.Int64 // tasks in overflow; lags behind the queue
@@ -64,7 +65,7 @@ func (s *sharedQueues[T]) newBatch() *batch[T] {
 
 // isLong reports whether a submitter that adds so many tasks must pause. See sched_pause.go.
 func (s *sharedQueues[T]) isLong(more int) bool {
-	return s.len()+more > maxQueued(s.procs.Len(), int(s.workers.Live()))
+	return s.len()+more > maxQueued(s.procs.Len(), int(s.workers.Live()))/s.members
 }
 
 // addPause returns what a submitter is to sleep on until b has been taken.

@@ -37,6 +37,7 @@ func newRouter[T any](size int, lbs LoadBalancingStrategy, newMember func() (sub
 		if err != nil {
 			return nil, err
 		}
+		s.setMembers(size)
 		r.submitters, r.members = append(r.submitters, s), append(r.members, member)
 	}
 	if lbs == LeastTasks && !slices.ContainsFunc(r.submitters, func(s submitter[T]) bool { return s.sched == nil }) {

@@ -177,24 +177,24 @@ func WithShedding(target, interval time.Duration) Option {
 	return func(opts *Options) { opts.shedding = shedding{true, target, interval} }
 }
 
-// WithAdaptiveLimit makes the pool's size a ceiling. The pool moves its limit between
-// floor and that, to the least that gets all the throughput there is, so that callers
-// wait in the pool, where shedding and shares apply, and not in the backend that its tasks
-// call. Use it with [WithShedding], and give each backend a pool or a sub-pool of its own.
+// WithAdaptiveLimit makes the pool's size a ceiling. The limit starts there, and is lowered,
+// as far as floor, only on evidence that this helps: fewer calls time out or are refused,
+// or they run faster and as many are answered. Callers then wait in the pool, where shedding
+// and shares apply, and not in the backend that its tasks call. Use it with [WithShedding],
+// and give each backend a pool or a sub-pool of its own.
 //
-// The limit starts at 64, or as near as it may. It is judged by how long tasks run, and
-// grows only while callers find no room. It falls quickly if many calls of Do or [Async]
-// end with their contexts done, so those contexts should cover the work and not only the
-// wait; for the latter, see [Pool.Acquire]. Cap and Tune mean the ceiling, which wins if
-// Tune puts it below floor. [Stats].Limit is the limit now. An idle pool holds no timer.
+// A call of Do or [Async] has timed out if it ends with its context done, so that context
+// should cover the work and not only the wait; for the latter, see [Pool.Acquire]. A call
+// that is abandoned sooner than an answer usually takes is ignored. [Pool.Call] also reports
+// a backend's refusals. Calls that stay open far longer than the rest count only against
+// the size. Tasks that wait for each other need a floor that holds them all.
 //
-// Tasks that wait for each other need a floor that holds them all. A backend that refuses
-// its excess at once looks fast, and draws the limit up to the ceiling.
+// Cap and Tune mean the ceiling, which wins if Tune puts it below floor. [Stats].Limit is
+// the limit now, with the long-lived calls included. An idle pool holds no timer.
 //
 // The tasks of a sub-pool count toward its parent's limit, and it has none of its own
-// unless it is given this option too. Each submitted task costs an allocation. It is an
-// error if floor is below 1 or above the size, if the pool is unlimited, or if it has a
-// backlog and is not a sub-pool.
+// unless it is given this option too. Each task costs an allocation or two. It is an error
+// if floor is below 1 or above the size, or if the pool is unlimited.
 func WithAdaptiveLimit(floor int) Option {
 	return func(opts *Options) { opts.floor = &floor }
 }

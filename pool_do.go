@@ -89,9 +89,6 @@ func (ps *poolState) Call(ctx context.Context, f func(context.Context) error) (e
 // do is Do for every case but the simplest. Timings name the call after code.
 func (t *inlineTask) do(ctx context.Context, code uintptr, f func()) error {
 	ps := t.pool
-	if ps.line.IsRoot() && ps.line.Adaptive() != nil {
-		ps.line.Adaptive().ShareCount()
-	}
 	err := t.begin(ctx, ps.name, code, true)
 	if err != nil {
 		return err

@@ -105,6 +105,15 @@ func (s *submitter[T]) countRefusal(err error) error {
 	return err
 }
 
+// setMembers tells a new pool that it is one of n members of a multi-pool.
+func (s *submitter[T]) setMembers(n int) {
+	if s.sched == nil {
+		s.state.sched.shared.members = n
+	} else {
+		s.sched.shared.members = n
+	}
+}
+
 // load counts the tasks that are accepted and not finished.
 func (s *submitter[T]) load() int64 {
 	if s.sched == nil {

@@ -88,7 +88,7 @@ type scheduler[T any] struct {
 func newScheduler[T any](size int, fn func(T), opts *Options) *scheduler[T] {
 	s := &scheduler[T]{fn: fn, opts: opts, settings: *hook.Of(opts), clock: prim.NewClock(), labels: nameLabel(opts.name)}
 	s.procs.init(&s.settings, &s.clock)
-	s.shared.procs, s.shared.workers = &s.procs, &s.workers
+	s.shared.procs, s.shared.workers, s.shared.members = &s.procs, &s.workers, 1
 	s.workers.Init(s, s.gate.Lent())
 	s.line = s.gate.Init(s, &s.procs, &s.clock, size, opts.admission())
 	// The goroutines of ants keep alive a program that ends in select {}.

@@ -103,6 +103,7 @@ func (w *worker[T]) admitWaiters(p *proc[T]) {
 	if here, _ := s.pushLocal(false, task); here == nil {
 		s.EnqueueShared(task)
 	}
+	p.workers.WasFull.Set(true)
 	if w.woken == nil {
 		w.woken = &handoff.Woken{Parker: prim.NewParker()}
 	}
@@ -165,10 +166,10 @@ func (c *contention) update(now time.Duration, busy bool) bool {
 }
 
 // workWaits reports whether a long gap after this tick would be lost time and not idle
-// time: several submitters are waiting, or a backlog holds tasks.
+// time: several submitters are waiting, or a backlog or the shared queues hold tasks.
 func (w *worker[T]) workWaits() bool {
 	l := w.sched.line
-	return int64(l.Waiting())+w.woken.Len() > 1 || l.BacklogInUse()
+	return int64(l.Waiting())+w.woken.Len() > 1 || l.BacklogInUse() || w.sched.shared.any()
 }
 
 // awaitSubmitters sleeps until the submitters that the worker has woken have run.

@@ -173,8 +173,8 @@ func TestATurnOnAContendedPIsLongButEnds(t *testing.T) {
 }
 
 func TestALongGapIsLostTimeOnlyWhileWorkWaits(t *testing.T) {
-	for c, want := range map[struct{ waiters, backlog int }]bool{
-		{}: false, {waiters: 1}: false, {waiters: 2}: true, {backlog: 3}: true,
+	for c, want := range map[struct{ waiters, backlog, shared int }]bool{
+		{}: false, {waiters: 1}: false, {waiters: 2}: true, {backlog: 3}: true, {shared: 1}: true,
 	} {
 		withManualPool(t, 2, func(s manualPool) {
 			s.submitMany(2 + c.backlog)
@@ -185,6 +185,7 @@ func TestALongGapIsLostTimeOnlyWhileWorkWaits(t *testing.T) {
 			if c.backlog > 0 {
 				s.next(w)
 			}
+			s.shared.add(false, upTo(c.shared))
 			assert.Equal(s.t, want, w.workWaits(), "%+v", c)
 		}, WithBacklog(c.backlog))
 	}

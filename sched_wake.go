@@ -53,6 +53,7 @@ func (s *scheduler[T]) knownShort(at *workers.Proc) bool {
 // tasksQueued must be called after queueing n new tasks.
 func (s *scheduler[T]) tasksQueued(at *workers.Proc, n int) {
 	if !at.HasSearcher() && s.wakeFirst(at) {
+		at.WasFull.Set(false)
 		at.Overtaken.Set(false)
 		at.NeedsRecheck.Set(true)
 		n--
@@ -147,7 +148,11 @@ func (s *scheduler[T]) wakeFor(at *workers.Proc, n int) {
 		searchers, _ := s.workers.Count()
 		n = min(n, runtime.GOMAXPROCS(0)-searchers)
 	}
-	n = min(n, maxPendingWakes-at.Searchers())
+	most := maxPendingWakes
+	if at.WasFull.Load() {
+		most = maxPendingWakesWhenFull
+	}
+	n = min(n, most-at.Searchers())
 	for ; n > 0 && s.workers.Wake(at); n-- {
 	}
 }

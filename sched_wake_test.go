@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage/forage/internal/admit"
 	"github.com/forage/forage/internal/reuse"
 )
 
@@ -138,5 +139,22 @@ func TestASubmitterLimitsItsPendingWakes(t *testing.T) {
 	withManualPool(t, 0, func(s manualPool) {
 		s.submitMany(2 * maxPendingWakes)
 		s.assertWorkers(maxPendingWakes)
+	})
+}
+
+func TestASubmitterThatWasBlockedWakesFewerWorkers(t *testing.T) {
+	withManualPool(t, 2, func(s manualPool) {
+		s.submitMany(2)
+		w := s.enter()
+		resume := s.block(admit.Request[int]{})
+		s.next(w)
+		resume()
+		s.line.Tune(0)
+		s.submitMany(2 * maxPendingWakesWhenFull)
+		assert.Equal(s.t, maxPendingWakesWhenFull, w.at.Searchers())
+
+		s.setSearchers(0)
+		s.submitMany(2 * maxPendingWakesWhenFull)
+		assert.Equal(s.t, 2*maxPendingWakesWhenFull, w.at.Searchers(), "once there has been no searcher")
 	})
 }

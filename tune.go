@@ -51,10 +51,16 @@ const (
 	// (the ordinary suite).
 	minSampleTasks = 16
 
-	// At most maxPendingWakes workers are woken on one P and have yet to run. Each costs a
-	// stack, and more would overflow from its run queue into the global one (the outrun suite,
-	// flood-pools).
-	maxPendingWakes = 64
+	// At most maxPendingWakes workers are woken on one P and have yet to run, since each costs a
+	// stack (the outrun suite). It is more than the 256 that the runtime queues on a P. A P that
+	// has goroutines in the global queue never steals, so only that overflow brings it workers
+	// (bench/search, beside neighbours).
+	maxPendingWakes = 320
+
+	// The bound is lower on a P where the pool has been full since it last had no searcher.
+	// Several full pools then fit in its run queue, and delay nothing in the global one
+	// (flood-pools).
+	maxPendingWakesWhenFull = 48
 
 	// A submitter that is to pause moves only 1/pauseSpillDivisor as many tasks out of its full
 	// deque, since each paused submitter lengthens the shared queues by that many (outrun-c100).

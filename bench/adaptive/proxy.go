@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/forage/forage"
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 	"github.com/forage/forage/foragehttp"
 	"github.com/forage/forage/internal/adaptive/backends"
 )
@@ -137,8 +137,8 @@ func withStreams(length, wait time.Duration, options ...forage.Option) (float64,
 }
 
 // compareProxies takes about seven times length.
-func compareProxies(length time.Duration) (report.Table, error) {
-	t := report.Table{
+func compareProxies(length time.Duration) (format.Table, error) {
+	t := format.Table{
 		Title:  "Through a reverse proxy on loopback, the share of patient clients who were answered",
 		Labels: 1,
 		Header: []string{"limit", "a fifth hang up", "40 streams, after a slowdown", "the same, after all timed out"},

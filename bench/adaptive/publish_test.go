@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage/forage/bench/internal/format"
 	"github.com/forage/forage/bench/internal/report"
 	"github.com/forage/forage/internal/adaptive/backends"
 )
@@ -51,7 +52,7 @@ func TestPublishTable(t *testing.T) {
 
 	old, err := os.ReadFile(path)
 	require.NoError(t, err)
-	page, err := report.Splice(string(old), []report.Block{{Name: table.Name, Text: table.Markdown()}})
+	page, err := format.Splice(string(old), []format.Block{{Name: table.Name, Text: table.Markdown()}})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, []byte(page), 0o644))
 }
@@ -66,8 +67,8 @@ func TestPublishChart(t *testing.T) {
 }
 
 // measure returns a row for each backend, and logs the result of each setting.
-func measure(t *testing.T, contenders []contender, settings []backends.Setting) report.Table {
-	table := report.Table{Name: "adaptive", Labels: 1, Header: []string{"backend"}, Title: fmt.Sprintf(
+func measure(t *testing.T, contenders []contender, settings []backends.Setting) format.Table {
+	table := format.Table{Name: "adaptive", Labels: 1, Header: []string{"backend"}, Title: fmt.Sprintf(
 		"Answered in time as a share of what was possible, and the median latency in service times; each is from the worst phase, "+
 			"averaged over %d settings, in simulated time with a ceiling of %d. "+
 			"Vegas and Gradient2 are from go-concurrency-limits", len(settings), backends.Ceiling)}

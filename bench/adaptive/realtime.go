@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/forage/forage/bench/internal/report"
+	"github.com/forage/forage/bench/internal/format"
 	"github.com/forage/forage/bench/internal/stat"
 )
 
@@ -88,8 +88,8 @@ func (s scene) offer(do limiter) (tallies []tally, failure error) {
 }
 
 // compare offers the same load to each contender in turn.
-func (s scene) compare(contenders ...contender) (report.Table, error) {
-	t := report.Table{Labels: 1, Header: []string{"limit"}, Title: fmt.Sprintf(
+func (s scene) compare(contenders ...contender) (format.Table, error) {
+	t := format.Table{Labels: 1, Header: []string{"limit"}, Title: fmt.Sprintf(
 		"%s. Answered within %v: a second, as a share of what was possible, and their median latency", s.title, deadline)}
 	for _, p := range s.phases {
 		t.Header = append(t.Header, p.name)

@@ -13,7 +13,6 @@ type Config struct {
 	Clock          *prim.Clock
 	Above          *Limit       // that of the nearest pool above that has one, or nil
 	Apply          func()       // enforces Value; it is called with no lock held
-	InUse          func() int64 // is not used
 }
 
 // A Limit is the limit of one pool or sub-pool that has WithAdaptiveLimit. Each task
@@ -48,9 +47,6 @@ func (l *Limit) applyIf(changed bool) {
 		l.config.Apply()
 	}
 }
-
-// ShareCount does nothing.
-func (l *Limit) ShareCount() {}
 
 // MaySkip reports whether the next call may go untimed. A call of Do on a root may then
 // call Skip in place of using a Task.

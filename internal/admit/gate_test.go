@@ -201,6 +201,30 @@ func TestAWorkerKeepsItsSlotsForTheNextOfAChunk(t *testing.T) {
 	})
 }
 
+func TestABacklogHasAFastPathAtEachEnd(t *testing.T) {
+	withRig(t, 1, Config{Backlog: 5}, func(r *rig) {
+		r.try(1)
+		r.accept(1)
+		for task := 2; task <= 5; task++ {
+			require.True(r.t, r.TryBacklog(task))
+		}
+		assert.False(r.t, r.TryBacklog(6), "the backlog is full")
+		r.finish(1)
+		assert.Equal(r.t, []int{1}, r.takeReady())
+		for _, want := range []int{2, 3} {
+			task, _ := r.KeepSlots()
+			assert.Equal(r.t, want, task)
+		}
+		assert.Equal(r.t, 1, r.gate.fast.kept)
+		require.True(r.t, r.TryBacklog(6))
+		queued, _ := r.CountBacklog(func() {})
+		assert.Equal(r.t, 3, queued)
+		r.accept(7)
+		r.Close()
+		assert.False(r.t, r.TryBacklog(8), "the pool is closed")
+	})
+}
+
 func TestANewTaskFollowsThoseThatAreReady(t *testing.T) {
 	withRig(t, 2, Config{Backlog: 10}, func(r *rig) {
 		r.try(1)

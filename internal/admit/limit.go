@@ -41,7 +41,7 @@ func (l *Line[T]) initAdaptive(size int) {
 	}
 	if l.config.Floor > 0 {
 		l.adaptive = adaptive.NewLimit(adaptive.Config{
-			Floor: l.config.Floor, Ceiling: size, Clock: l.gate.clock, Above: l.adaptive, Apply: l.applyLimit, InUse: l.InUse,
+			Floor: l.config.Floor, Ceiling: size, Clock: l.gate.clock, Above: l.adaptive, Apply: l.applyLimit,
 		})
 	}
 }

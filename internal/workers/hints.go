@@ -12,6 +12,7 @@ import (
 // on them for progress, so anyone writes them without a lock.
 type Hints struct {
 	NeedsRecheck Flag // the knowledge that tasks are short may have expired; written by submitters
+	WasFull      Flag // a blocked submitter has been admitted here since there last was no searcher
 	Overtaken    Flag // a worker has run out of tasks while searchers were waiting to run
 	Contended    Flag // busy goroutines share the P; written at its ticks
 	LastWake     SuccessorWake

@@ -91,7 +91,7 @@ var bugs = []bug{
 
 	// Admission and blocked submitters.
 	{"closed-apart-from-admit", "ReleaseAgainstSubmit", "internal/admit/admit.go",
-		"g.mu.Lock()\n\t\tpaid, w, err = l.admit(r, n, stop, done)", "closed := g.closed.Load()\n\t\tg.mu.Lock()\n\t\tclosed = g.closed.Swap(closed)\n\t\tpaid, w, err = l.admit(r, n, stop, done)\n\t\tg.closed.Store(closed)"},
+		"g.lock()\n\t\tpaid, w, err = l.admit(r, n, stop, done)", "closed := g.closed.Load()\n\t\tg.lock()\n\t\tclosed = g.closed.Swap(closed)\n\t\tpaid, w, err = l.admit(r, n, stop, done)\n\t\tg.closed.Store(closed)"},
 	{"release-keeps-permits", "ReleaseAgainstSubmit/warm", "internal/admit/line.go",
 		"g.permits.shut()", ""},
 	{"shrink-keeps-permits", "Tune/shrink", "internal/admit/permits.go",
@@ -228,9 +228,11 @@ var bugs = []bug{
 		"q.backlogged > 0 ||", ""},
 	{"ready-task-has-no-searcher", "DoInBacklog/against_Submit", "internal/admit/serve.go",
 		"g.sched.WakeFor(served.ready)", ""},
-	{"slots-kept-past-the-limit", "KeepSlots/against_Tune_on_a_root", "internal/admit/backlog.go",
+	{"inbox-used-after-closing", "KeepSlots/against_Release_on_a_root", "internal/admit/backlog_fast.go",
+		" && f.open.Load() == l", ""},
+	{"slots-kept-past-the-limit", "KeepSlots/against_Tune_on_a_root", "internal/admit/backlog_fast.go",
 		"g.permits.lent.Load() > g.permits.limit", "false"},
-	{"slots-kept-from-another-line", "KeepSlots/against_another_line_on_a_root", "internal/admit/backlog.go",
+	{"slots-kept-from-another-line", "KeepSlots/against_another_line_on_a_root", "internal/admit/backlog_fast.go",
 		"return l.waiters == g.waiters ||", "return true ||"},
 
 	// Adaptive limits.
@@ -239,7 +241,7 @@ var bugs = []bug{
 	{"higher-limit-serves-nobody", "Adaptive/a_rise_serves_its_caller_on_a_root", "internal/admit/limit.go",
 		"l.enforce(l.Limit())\n\tg.serveAll()", "l.enforce(l.Limit())"},
 	{"limit-read-before-the-lock", "Adaptive/a_rise_against_Tune_on_a_root", "internal/admit/limit.go",
-		"g.mu.Lock()\n\tl.enforce(l.Limit())", "limit := l.Limit()\n\tg.mu.Lock()\n\tl.enforce(limit)"},
+		"g.lock()\n\tl.enforce(l.Limit())", "limit := l.Limit()\n\tg.lock()\n\tl.enforce(limit)"},
 
 	// Queues.
 	{"cell-read-before-claim", "Deque", "deque.go",

@@ -87,6 +87,13 @@ func TestExploreKeepSlots(t *testing.T) {
 		held.Arrive()
 		on.submit(func() { inOrder(5) })
 	})
+	with("against Release", 1, func(s *scene, on target, held *explore.Latch) {
+		fill(on, 2, func(int) {})
+		explore.Go(func() { s.offer(on.TrySubmit, nil).want(nil, ErrPoolClosed) })
+		held.Arrive()
+		explore.Assert(on.ReleaseContext(context.Background()) == nil, "ReleaseContext failed")
+		s.offer(on.TrySubmit, nil).want(ErrPoolClosed)
+	})
 	with("against another line", 1, func(s *scene, on target, held *explore.Latch) {
 		var started explore.Int[int64]
 		other := s.sub(nil, 1, WithPriority(1), WithBacklog(1))
