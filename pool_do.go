@@ -28,7 +28,8 @@ var (
 //
 // A panic in f goes to the caller, not to the pool's handler. However f ends, the
 // slot is free by the time that Do has. Wait, Release and Stats count f as a task.
-// Do starts no goroutine, and allocates only for an adaptive limit or a profiler label.
+// Do starts no goroutine, and allocates only for an adaptive limit that times the call, or
+// to merge profiler labels.
 // On a pool with a name, f has that label beside its caller's; see [WithName].
 //
 // With a backlog, Do takes a place there as a task would, and waits for its turn

@@ -24,8 +24,9 @@ import (
 
 const (
 	// A task is short if it keeps its P for no longer than this. Tasks of 20 µs
-	// must not be (the ordinary suite), and those of 1 µs must (cpu-1us).
-	short = 5 * time.Microsecond
+	// must not be (the ordinary suite), and those of 5 µs must, with what the pool
+	// adds to them (the bounded suite, at limits of 10 and 32).
+	short = 10 * time.Microsecond
 
 	// An interrupt or a page fault may add this much to any run (tiny-1).
 	slack = 20 * time.Microsecond
