@@ -59,9 +59,15 @@ func (m *movingModel) addPool(t *rapid.T, parent *movingPool) *movingPool {
 	return p
 }
 
+func (m *movingModel) drawPool(t *rapid.T) *movingPool {
+	return m.pools[rapid.IntRange(0, len(m.pools)-1).Draw(t, "pool")]
+}
+
 func (m *movingModel) submit(t *rapid.T) {
-	p := m.pools[rapid.IntRange(0, len(m.pools)-1).Draw(t, "pool")]
-	form := rapid.SampledFrom([]string{"Do", "Do", "Do", "SubmitContext", "Acquire"}).Draw(t, "form")
+	m.start(m.drawPool(t), rapid.SampledFrom([]string{"Do", "Do", "Do", "SubmitContext", "Acquire"}).Draw(t, "form"))
+}
+
+func (m *movingModel) start(p *movingPool, form string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &movingCall{pool: p, slots: 1, finish: make(chan struct{}), cancel: cancel}
 	if form == "Acquire" {
@@ -85,10 +91,13 @@ func (m *movingModel) end(t *rapid.T) {
 	if len(m.calls) == 0 {
 		t.Skip()
 	}
-	i := rapid.IntRange(0, len(m.calls)-1).Draw(t, "call")
+	m.finish(t, rapid.IntRange(0, len(m.calls)-1).Draw(t, "call"), rapid.IntRange(0, 3).Draw(t, "in time") == 3)
+}
+
+func (m *movingModel) finish(t *rapid.T, i int, inTime bool) {
 	c := m.calls[i]
 	m.calls = slices.Delete(m.calls, i, i+1)
-	if !c.running || rapid.IntRange(0, 3).Draw(t, "in time") < 3 {
+	if !c.running || !inTime {
 		c.cancel()
 	}
 	close(c.finish)
@@ -98,8 +107,29 @@ func (m *movingModel) end(t *rapid.T) {
 	require.Equal(t, c.running, c.runs.Load() == 1)
 }
 
+// outage keeps a pool busy while its backend answers, then hangs, and then answers again.
+// Single steps seldom give a limit the evidence that it needs to move.
+func (m *movingModel) outage(t *rapid.T) {
+	p := m.drawPool(t)
+	for _, answers := range []bool{true, false, true} {
+		pause := 10 * time.Millisecond
+		if !answers {
+			pause = 2 * time.Second
+		}
+		for range 32 {
+			for len(m.calls) <= p.size {
+				m.start(p, "Do")
+				m.checkAfter(t, 0)
+			}
+			m.checkAfter(t, pause)
+			m.finish(t, slices.IndexFunc(m.calls, func(c *movingCall) bool { return c.running }), answers)
+			m.checkAfter(t, 0)
+		}
+	}
+}
+
 func (m *movingModel) tune(t *rapid.T) {
-	p := m.pools[rapid.IntRange(0, len(m.pools)-1).Draw(t, "pool")]
+	p := m.drawPool(t)
 	p.size, m.tuned = rapid.IntRange(2, 12).Draw(t, "size"), true
 	p.Tune(p.size)
 }
@@ -122,7 +152,11 @@ func (m *movingModel) readLimits(t *rapid.T) {
 
 // check follows every step.
 func (m *movingModel) check(t *rapid.T) {
-	time.Sleep(rapid.SampledFrom([]time.Duration{time.Millisecond, 30 * time.Millisecond, 2 * time.Second}).Draw(t, "pause"))
+	m.checkAfter(t, rapid.SampledFrom([]time.Duration{time.Millisecond, 30 * time.Millisecond, 2 * time.Second}).Draw(t, "pause"))
+}
+
+func (m *movingModel) checkAfter(t *rapid.T, pause time.Duration) {
+	time.Sleep(pause)
 	synctest.Wait()
 	m.readLimits(t)
 	var started, waiting []*movingCall
@@ -176,7 +210,8 @@ func TestModelOfMovingLimits(t *testing.T) {
 				require.NoError(t, root.Wait(context.Background()))
 				root.Release()
 			}()
-			for range 4 { // A limit moves only after several calls.
+			for range 2 {
+				m.outage(t)
 				t.Repeat(map[string]func(*rapid.T){
 					"": m.check, "submit": m.submit, "submit again": m.submit, "submit more": m.submit,
 					"end": m.end, "end again": m.end, "end more": m.end, "tune": m.tune,
@@ -184,5 +219,5 @@ func TestModelOfMovingLimits(t *testing.T) {
 			}
 		})
 	})
-	require.Positive(t, min(rose, fell), "limits rose %d times, and fell %d", rose, fell)
+	require.Positivef(t, min(rose, fell), "limits rose %d times, and fell %d", rose, fell)
 }
