@@ -83,6 +83,20 @@ func TestClientsWhoHangUpHarmNobody(t *testing.T) {
 	}
 }
 
+// A full pool gives the tenant who hangs up its fair share, so the limit must leave room for that.
+func TestLimitAllowsForTheSlotsOfAbandonedCalls(t *testing.T) {
+	s := service{
+		Slots: 24, WhenFull: "queues", Call: 200 * ms, Lengths: "log-normal", Demand: 64,
+		Arrivals: "loop", Event: "none", Deadline: "handler", Impatient: 0.6, Tenants: true,
+	}
+	var got, fixed float64
+	for seed := range uint64(3) {
+		got += s.answers(t, seed, readmePool)
+		fixed += s.answers(t, seed, atCeiling)
+	}
+	assert.GreaterOrEqual(t, got/fixed, 0.95)
+}
+
 // The clients who leave after 500 ms get no answer while the backend is slow.
 func TestOpenStreamsDoNotPreventRecovery(t *testing.T) {
 	for _, flush := range []bool{true, false} {

@@ -7,7 +7,7 @@
 //
 // A call is answered unless its context is done or it reports overload. One that fails
 // after as long as an answer usually takes has timed out. One that fails sooner was
-// refused if the backend said so, and otherwise abandoned, which says nothing.
+// refused if the backend said so, and otherwise abandoned, which is no sign of overload.
 //
 // A call is active at first. It becomes long-lived when it begins to stream, or when much
 // younger calls have ended. The search limits only the active calls. The long-lived ones
@@ -16,8 +16,9 @@
 // # The search
 //
 // Calls are gathered into samples. The cost of a sample is the run time spent for each
-// answer, and its goodput is the slots in use over the cost. The knee is the least limit
-// that gets all the goodput. Above it the cost grows, because calls queue in the backend.
+// answer, on timeouts and abandoned calls too, and its goodput is the slots in use over
+// the cost. The knee is the least limit that gets all the goodput. Above it the cost
+// grows, because calls queue in the backend.
 //
 //   - If calls time out, or the pool is full, a lower limit is tried. That is undone
 //     unless the cost or the share of timeouts surely falls. The timeouts that remain are
@@ -37,6 +38,8 @@
 //   - A queue in the backend goes unnoticed until calls time out or the pool is full.
 //   - A backend that limits the rate of calls, and not their number at once, looks like
 //     one that bars some clients.
+//   - The move to a refusing backend's capacity is no trial. If clients who hang up early
+//     have a sub-pool of their own, their fair share of it then costs the others answers.
 //   - A sample takes several calls and a run time, so trials are slow when calls are.
 //   - Past about 64,000 calls a second most calls are untimed. One of those that stays
 //     open counts against the limit as if it were active.

@@ -33,10 +33,11 @@ type result struct {
 	level      int64   // see call
 }
 
-// A tally sums the answers and timeouts among some calls. Times are in nanoseconds.
+// A tally sums the answers, timeouts and abandoned calls among some calls. Times are in nanoseconds.
 type tally struct {
 	answers, answerTime, answerSquares float64
 	timeouts, timeoutTime              float64
+	abandonedTime                      float64
 }
 
 func (t *tally) add(r result) {
@@ -48,16 +49,18 @@ func (t *tally) add(r result) {
 	case timedOut:
 		t.timeouts++
 		t.timeoutTime += took
+	case abandoned:
+		t.abandonedTime += took
 	}
 }
 
 func (t tally) calls() float64 { return t.answers + t.timeouts }
 
-// cost returns the run time that was spent for each answer, that of timeouts included.
-// It is infinite if all calls timed out.
-func (t tally) cost() float64 { return (t.answerTime + t.timeoutTime) / t.answers }
+// cost returns the run time that was spent for each answer. That of timeouts and abandoned
+// calls is included, since they held slots too. It is infinite if all calls timed out.
+func (t tally) cost() float64 { return (t.answerTime + t.timeoutTime + t.abandonedTime) / t.answers }
 
-// wasted returns the share of the run time that was spent on timeouts.
+// wasted returns the timeouts' share of the run time of answers and timeouts.
 func (t tally) wasted() float64 { return t.timeoutTime / (t.answerTime + t.timeoutTime) }
 
 // variance returns that of the answers' run times, over the square of their mean.
