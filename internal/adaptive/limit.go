@@ -11,8 +11,8 @@ import (
 type Config struct {
 	Floor, Ceiling int // each is at least 1; if they cross, the ceiling wins
 	Clock          *prim.Clock
-	Above          *Limit       // that of the nearest pool above that has one, or nil
-	Apply          func()       // enforces Value; it is called with no lock held
+	Above          *Limit // that of the nearest pool above that has one, or nil
+	Apply          func() // enforces Value; it is called with no lock held
 }
 
 // A Limit is the limit of one pool or sub-pool that has WithAdaptiveLimit. Each task
