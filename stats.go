@@ -82,6 +82,7 @@ func (c *poolCore[T]) stats() Stats {
 		s.RunTime.addRecorded(&d.Run)
 	}
 	if c.IsRoot() {
+		c.sched.gate.UpdateCounts()
 		c.sched.describe(&s)
 	}
 	queued, withdrawn := c.CountBacklog(func() {

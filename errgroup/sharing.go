@@ -1,6 +1,8 @@
 package errgroup
 
 import (
+	"time"
+
 	"github.com/forage/forage/internal/prim"
 	"github.com/forage/forage/internal/reuse"
 )
@@ -41,9 +43,9 @@ func (g *Group) stopSharing(f func() error) {
 	shortTasksOf(f).Clear()
 }
 
-// coldStart is how many tasks' time a new goroutine is allowed for its first,
+// coldStart is the extra time that a new goroutine is allowed for its first task,
 // which has to grow the stack: see deep-stack in the groups suite.
-const coldStart = 3
+const coldStart = 5 * time.Microsecond
 
 // sampled returns f, timed. While each task has its own goroutine, nothing else
 // would notice that they are short.
@@ -51,7 +53,7 @@ func sampled(f func() error) func() error {
 	return func() error {
 		began := clock.Now()
 		err := f()
-		if now := clock.Now(); reuse.IsShort(coldStart, now-began) {
+		if now := clock.Now(); reuse.IsShort(1, now-began-coldStart) {
 			shortTasksOf(f).Renew(now)
 		}
 		return err

@@ -48,7 +48,9 @@ func serveStream(t *testing.T, p *forage.Pool, kind grpc.StreamDesc, handler fun
 	return func(ctx context.Context) grpc.ClientStream {
 		s, err := conn.NewStream(ctx, &kind, streamMethod)
 		require.NoError(t, err)
-		require.NoError(t, s.SendMsg(new(message)))
+		if err := s.SendMsg(new(message)); err != io.EOF { // That says that the server has ended the stream.
+			require.NoError(t, err)
+		}
 		return s
 	}
 }

@@ -78,6 +78,14 @@ func (l *Line[T]) KeepSlots() (task T, ok bool) {
 	return task, ok
 }
 
+// UpdateCounts has the tasks that have ended on the fast path counted on a P.
+func (g *Gate[T]) UpdateCounts() {
+	if g.fast.open.Load() != nil {
+		g.lock()
+		g.mu.Unlock()
+	}
+}
+
 // lock takes mu for anything but KeepSlots and the ready queue.
 func (g *Gate[T]) lock() {
 	g.mu.Lock()
@@ -128,10 +136,13 @@ func (l *Line[T]) enterFastPath() {
 		g.roomIn != nil || l.IsClosed() || !l.isUncontested() {
 		return
 	}
-	f := &g.fast
+	f, places := &g.fast, min(b.free, maxChunk)
+	if !l.IsRoot() && g.root.backlog.free > 0 && l.queue.Held() < l.queue.Limit() {
+		places = 0 // Its tasks may have to borrow, which only Admit decides.
+	}
 	f.line = l
 	f.mu.Lock()
-	f.places = min(b.free, maxChunk)
+	f.places = places
 	f.open.Store(l)
 	f.mu.Unlock()
 }

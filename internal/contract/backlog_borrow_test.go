@@ -124,3 +124,34 @@ func TestCallerBehindACancelledAcquireBorrowsAPlace(t *testing.T) {
 		assert.Zero(t, sub.Waiting())
 	})
 }
+
+// A call of Stats ends the fast path, and must not change how many tasks a sub accepts.
+func TestInboxBorrowsAsTheGateDoes(t *testing.T) {
+	setProcs(t, 1)
+	room := func(look bool) (n int) {
+		synctest.Test(t, func(t *testing.T) {
+			root := orPanic(forage.NewPool(1, forage.WithBacklog(100)))
+			defer root.Release()
+			sub := orPanic(root.Sub(10, forage.WithBacklog(20)))
+			step := make(chan struct{})
+			defer close(step)
+			task := func() { <-step }
+			for sub.TrySubmit(task) == nil {
+			}
+			for range 26 {
+				step <- struct{}{}
+				synctest.Wait()
+			}
+			for ; ; n++ {
+				if look {
+					root.Stats()
+				}
+				if sub.TrySubmit(task) != nil {
+					return
+				}
+			}
+		})
+		return n
+	}
+	assert.Equal(t, room(true), room(false))
+}

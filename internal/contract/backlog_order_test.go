@@ -127,26 +127,21 @@ func TestTryAcquireDoesNotPassAcceptedTasks(t *testing.T) {
 	})
 }
 
-// The tasks compute, so on one P the pool alone decides their order.
+// The tasks sleep in a bubble. In real time, the runtime may preempt a worker between taking
+// a task and its first statement, which no pool can tell from a task that has started.
 func TestBacklogKeepsItsOrderWhateverRanBefore(t *testing.T) {
-	setProcs(t, 1)
-	backlogsLive(t, func(t *testing.T, open openBacklog) {
+	backlogsInBubbles(t, func(t *testing.T, open openBacklog) {
 		for _, c := range []struct{ size, before int }{{8, 0}, {8, 5000}, {100, 5000}} {
 			p := open(t, c.size, 1000)
-			var taken atomic.Int64
-			order := make([]int, scaled(1000))
 			for range c.before {
 				require.NoError(t, p.Submit(nothing))
 			}
-			for _, task := range numbered(len(order), func(i int) {
-				order[taken.Add(1)-1] = i
-				for start := time.Now(); time.Since(start) < 100*time.Microsecond; {
-				}
-			}) {
+			var started journal[int]
+			for _, task := range numbered(1000, func(i int) { started.add(i); time.Sleep(100 * time.Microsecond) }) {
 				require.NoError(t, p.Submit(task))
 			}
 			drain(t, p)
-			assert.LessOrEqual(t, mostOvertaken(order), c.size+32, "%+v", c)
+			assert.LessOrEqual(t, mostOvertaken(started.list()), c.size+32, "%+v", c)
 		}
 	})
 }
@@ -202,5 +197,29 @@ func TestSubmittedDoesNotFallAsDoLeavesABacklog(t *testing.T) {
 		release()
 		assert.GreaterOrEqual(t, p.Stats().Submitted, before)
 		synctest.Wait()
+	})
+}
+
+// The pool is at rest, with one task blocked, so two calls of Stats must agree.
+func TestStatsCountsTasksThatKeptTheirSlots(t *testing.T) {
+	setProcs(t, 1)
+	synctest.Test(t, func(t *testing.T) {
+		p := orPanic(forage.NewPool(1, forage.WithBacklog(1000)))
+		defer p.Release()
+		first, second := make(chan struct{}), make(chan struct{})
+		defer close(second)
+		require.NoError(t, p.Submit(func() { <-first }))
+		for i := range 500 {
+			require.NoError(t, p.Submit(func() {
+				if i == 100 {
+					<-second
+				}
+			}))
+		}
+		close(first)
+		synctest.Wait()
+		a, b := p.Stats(), p.Stats()
+		assert.EqualValues(t, 101, a.Completed, "the first call")
+		assert.EqualValues(t, 101, b.Completed, "the second call")
 	})
 }

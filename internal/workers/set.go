@@ -189,7 +189,10 @@ func (ws *Set) Close() {
 	ws.mu.Lock()
 	ws.closed.Swap(true)
 	ws.disarm()
-	ws.unlockAndStop(ws.removeIdle(func(p *Proc) int { return len(p.idle) }))
+	ws.unlockAndStop(ws.removeIdle(func(p *Proc) int {
+		p.listStandby()
+		return len(p.idle)
+	}))
 }
 
 // Reopen undoes Close.
@@ -215,12 +218,11 @@ func (ws *Set) markExiting(n int64) {
 	ws.live.Add(-n)
 }
 
-// removeIdle removes from each P the count(p) workers that have idled there longest. The
-// caller must pass them to unlockAndStop.
+// removeIdle removes from each P the count(p) workers that have idled there longest. It
+// calls count under p.mu. The caller must pass them to unlockAndStop.
 func (ws *Set) removeIdle(count func(p *Proc) int) (gone []*Idle) {
 	for _, p := range ws.sched.Procs() {
 		p.mu.Lock()
-		p.listStandby()
 		if n := count(p); n > 0 {
 			gone = append(gone, p.idle[:n]...)
 			p.idle = append([]*Idle(nil), p.idle[n:]...)

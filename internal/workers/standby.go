@@ -5,7 +5,8 @@ package workers
 // Each P has room for one idle worker outside its list, called its standby. Parking there
 // and being woken from there take no lock, and a submitter may send the standby a task in
 // place of queueing that. Wake finds a standby as it does any idle worker. Whoever must reach
-// all idle workers first moves each standby to its list.
+// all idle workers first moves each standby to its list. Nobody does so after Close, when no worker
+// is taken from a list again.
 //
 // Proc.standby holds nil, or the standby, or sent: the standby has been sent a task, and
 // has yet to run.

@@ -62,6 +62,8 @@ var bugs = []bug{
 		"s.AnyQueued() || s.gate.Ready() > 0", "false"},
 	{"standby-ignores-release", "Standby/parking_against_Release", "internal/workers/standby.go",
 		"ws.closed.Load() || ws.surplus() > 0", "false"},
+	{"standby-listed-after-close", "Standby/parking_against_a_late_expiry", "internal/workers/set.go",
+		"if n := count(p);", "p.listStandby()\n\t\tif n := count(p);"},
 	{"standby-unchecked", "Standby/parking_against_Wait", "sched_standby.go",
 		"s.line.CheckDrained()", ""},
 	{"sent-task-counted-late", "Standby/two_submitters", "sched_standby.go",

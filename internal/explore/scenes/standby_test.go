@@ -37,6 +37,12 @@ func TestExploreStandby(t *testing.T) {
 		s.approachStandby().Arrive()
 		s.drain()
 	})
+	with("parking against a late expiry", 1, func(s *scene) {
+		held := s.approachStandby()
+		explore.Fire()
+		s.Release()
+		held.Arrive()
+	})
 	with("parking against Wait", 1, func(s *scene) {
 		s.approachStandby().Arrive()
 		s.wait()
