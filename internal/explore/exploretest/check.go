@@ -4,6 +4,7 @@ package exploretest
 import (
 	"flag"
 	"runtime/debug"
+	"strings"
 	"testing"
 
 	"github.com/forage/forage/internal/explore"
@@ -68,6 +69,7 @@ func search(t *testing.T, cfg explore.Config, main func()) {
 	res := explore.Search(cfg, main)
 	t.Log(res)
 	if f := res.Failure; f != nil {
-		t.Fatalf("explorer found: %s\n%s\nreplay with: -run '^%s$' -explore.replay %s", f.Message, f.Trace, t.Name(), f.Schedule)
+		t.Fatalf("explorer found: %s\n%s\nreplay with: -run '^%s$' -explore.replay %s", f.Message, f.Trace,
+			strings.ReplaceAll(t.Name(), "/", "$/^"), f.Schedule)
 	}
 }

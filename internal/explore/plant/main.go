@@ -133,7 +133,7 @@ func (b bug) hunt(tests string) (verdict string, err error) {
 	if random != "0" {
 		runs = random + " at random"
 	}
-	return fmt.Sprintf("%s, schedule %s: %.70s", strings.Trim(scenario, "^$"), runs, message), nil
+	return fmt.Sprintf("%s, schedule %s: %.70s", strings.NewReplacer("^", "", "$", "").Replace(scenario), runs, message), nil
 }
 
 func (b bug) pattern() string {
