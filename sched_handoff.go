@@ -42,7 +42,8 @@ const (
 // others go first. The caller has pinned p, and nextOrGiveWay unpins it.
 func (w *worker[T]) nextOrGiveWay(p *proc[T]) (task T, ok bool) {
 	s := w.sched
-	if s.line.BacklogInUse() {
+	// KeepSlots wakes blocked submitters with no hand-off, which a contended P cannot afford.
+	if s.line.BacklogInUse() && !(p.workers.Contended.Load() && s.line.Waiting() > 0) {
 		if task, ok = w.keepSlots(p, s.line); ok {
 			return task, true
 		}
@@ -97,11 +98,13 @@ func (w *worker[T]) admitWaiters(p *proc[T]) {
 	h := s.gate.ServeWorker(p.rank)
 	task, ok := h.Task()
 	w.mustRecheck = ok || h.Ready
-	if !ok {
-		return
+	if ok {
+		if here, _ := s.pushLocal(false, task); here == nil {
+			s.EnqueueShared(task)
+		}
 	}
-	if here, _ := s.pushLocal(false, task); here == nil {
-		s.EnqueueShared(task)
+	if !h.HasSubmitter() {
+		return
 	}
 	p.workers.WasFull.Set(true)
 	if w.woken == nil {
@@ -111,8 +114,8 @@ func (w *worker[T]) admitWaiters(p *proc[T]) {
 }
 
 // submitterGoesFirst reports whether a woken submitter is waiting for p's P, and should
-// have it now. It should once no other submitter is blocked, the shared queues are empty
-// and this deque is down to one task for each P, provided that a task is in flight
+// have it now. It should once no other submitter is blocked, the shared queues and
+// the backlog are empty, and this deque is down to one task for each P, provided that a task is in flight
 // elsewhere. Otherwise no other worker can run out of tasks meanwhile.
 //
 // Admitting several submitters in a row saves goroutine switches, but each pushes the
@@ -127,7 +130,7 @@ func (w *worker[T]) submitterGoesFirst(p *proc[T]) bool {
 		return false
 	case s.line.Waiting() > 0:
 		return p.workers.Contended.Load()
-	case s.shared.any():
+	case s.shared.any(), s.line.BacklogInUse():
 		return false
 	}
 	here := p.load()

@@ -84,6 +84,23 @@ func TestEverySubmitterGoesFirstAfterALostTimeSlice(t *testing.T) {
 	}
 }
 
+func TestASubmitterThatJoinsABacklogGoesFirstOnAContendedP(t *testing.T) {
+	for _, contended := range []bool{false, true} {
+		withManualPool(t, 1, func(s manualPool) {
+			s.fixInterval(maxInterval)
+			s.submitMany(1 + 4)
+			w := s.enter()
+			for range 3 {
+				s.block(admit.Request[int]{})
+			}
+			w.at.Contended.Set(contended)
+			s.next(w)
+			assert.Equal(s.t, contended, w.wait == forSubmitters)
+			assert.Equal(s.t, 2, s.line.Waiting())
+		}, WithBacklog(4))
+	}
+}
+
 // goFind lets w look for its next task, and returns a channel that will have it.
 func goFind(w *worker[int]) <-chan int {
 	found := make(chan int, 1)

@@ -41,20 +41,23 @@ const (
 // rank, and has then found that it is [Gate.Wanted] or that a waiter is [Gate.Starving].
 func (g *Gate[T]) Serve(rank int) { g.dispatch(g.serveFrom(rank)) }
 
-// A Handoff is a task that [Gate.ServeWorker] has admitted, and left to its caller.
+// A Handoff is what [Gate.ServeWorker] leaves to its caller.
 type Handoff[T any] struct {
 	submitter *Waiter[T]
 	Ready     bool // a task has become ready, and no worker has been woken for it
 }
 
-// Task returns the task of a blocked submitter, if there is one. The caller must queue
-// it, and then call Wake.
+// Task returns the task of a blocked submitter that has been given its slots, if there is one.
+// The caller must queue it before it calls Wake.
 func (h Handoff[T]) Task() (task T, ok bool) {
-	if h.submitter == nil {
+	if h.submitter == nil || h.submitter.outcome != granted {
 		return task, false
 	}
 	return h.submitter.task, true
 }
+
+// HasSubmitter reports whether the caller must call Wake.
+func (h Handoff[T]) HasSubmitter() bool { return h.submitter != nil }
 
 // Wake wakes the submitter, which is counted in woken until it runs.
 func (h Handoff[T]) Wake(woken *handoff.Woken) {
@@ -64,12 +67,13 @@ func (h Handoff[T]) Wake(woken *handoff.Woken) {
 }
 
 // ServeWorker is Serve for a worker that is about to look for a task. It leaves the
-// first task to that worker.
+// first task and the first submitter to that worker.
 func (g *Gate[T]) ServeWorker(rank int) (h Handoff[T]) {
 	served := g.serveFrom(rank)
-	if w := served.oldest; w != nil && w.kind == Submit && w.outcome == granted {
+	if w := served.oldest; w != nil && w.kind == Submit && (w.outcome == granted || w.outcome == backlogged) {
 		h.submitter = served.pop()
-	} else if served.ready > 0 {
+	}
+	if _, ok := h.Task(); !ok && served.ready > 0 {
 		h.Ready = true
 		served.ready--
 	}
