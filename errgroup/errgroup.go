@@ -36,7 +36,7 @@ func WithContext(ctx context.Context) (*Group, context.Context) {
 
 // Go runs f on another goroutine. If the group is at its limit, Go blocks until
 // f is admitted; blocked calls are admitted in the order they came. A caller that
-// is thousands of tasks ahead pauses until those have started, never until one ends.
+// is thousands of short tasks ahead pauses until those have started, never until one ends.
 //
 // An admitted task waits for no other, and runs even if one has failed. The
 // first error that a task returns cancels the group's context and is the

@@ -10,29 +10,12 @@ import "github.com/forage/forage/internal/prim"
 // by the Searcher invariant. So the queue holds at most longQueue segments and one more for
 // each caller. Pausing every call would cost tasks that call Go a goroutine each.
 //
-// Tasks that have their own goroutines wait in the runtime's queues, where they cannot be
-// counted. So in a large group a caller now and then goes to the back of its P's run queue.
+// Tasks that have their own goroutines wait in the runtime's queues, as they do in x/sync.
+// A caller that yielded to them would save memory, but beside busy goroutines it would lose
+// a time slice at each yield (TestACallerDoesNotYieldToItsGoroutines).
 
-const (
-	// longQueue is in segments. It is above the limit of tiny-100k in the groups suite.
-	longQueue = 32
-
-	// In a group of more than manyTasks, one new goroutine in yieldOdds is followed by a yield.
-	// With more between two yields, they would overflow a run queue of 256 into the global
-	// one, which the caller overtakes (TestCallersDoNotOutrunTheirGoroutines).
-	manyTasks = longQueue * segmentTasks
-	yieldOdds = 32
-)
-
-// startOwnAndUnlock is startOwn for a caller that holds g.mu.
-func (g *Group) startOwnAndUnlock(f func() error) {
-	large := g.active > manyTasks
-	g.mu.Unlock()
-	g.startOwn(f)
-	if large && prim.Rand(yieldOdds) == 0 {
-		yield()
-	}
-}
+// longQueue is in segments. It is above the limit of tiny-100k in the groups suite.
+const longQueue = 32
 
 // farBehind reports whether the queue is long, and another task would begin a new segment.
 func (r *taskQueue) farBehind() bool {

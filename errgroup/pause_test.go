@@ -4,6 +4,7 @@ package errgroup_test
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -60,19 +61,29 @@ func TestCallersDoNotOutrunTheQueue(t *testing.T) {
 	})
 }
 
-func TestCallersDoNotOutrunTheirGoroutines(t *testing.T) {
-	if testing.Short() {
-		t.Skip("keeps 20,000 goroutines at once")
+// On one P, a task starts between two calls only if the caller has given up the P.
+func TestACallerDoesNotYieldToItsGoroutines(t *testing.T) {
+	setProcs(t, 1)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	var (
+		g        errgroup.Group
+		started  atomic.Bool
+		switches int
+	)
+	held := make(chan struct{})
+	long := func() error { started.Store(true); <-held; return nil }
+	errgroup.MarkLong(long)
+	began := time.Now()
+	for range 8000 {
+		g.Go(long)
+		if started.Swap(false) {
+			switches++
+		}
 	}
-	withCallers(t, func(t *testing.T, callers int64, flood func(func())) {
-		var g errgroup.Group
-		var unstarted gauge
-		long := func() error { unstarted.leave(); time.Sleep(time.Second); return nil }
-		errgroup.MarkLong(long)
-		flood(func() { unstarted.enter(); g.Go(long) })
-		require.NoError(t, g.Wait())
-		assert.LessOrEqual(t, unstarted.peak.Load(), 4000+62*callers)
-	})
+	preemptions := int(time.Since(began) / (5 * time.Millisecond))
+	close(held)
+	require.NoError(t, g.Wait())
+	assert.LessOrEqual(t, switches, 20+preemptions)
 }
 
 func TestAPauseNeedsNoTaskToEnd(t *testing.T) {

@@ -52,7 +52,8 @@ const enoughStarting = 2
 func (g *Group) dispatchAndUnlock(f func() error, mayPause bool) {
 	switch {
 	case ownGoroutines() || !mayPause && g.farBehind():
-		g.startOwnAndUnlock(f)
+		g.mu.Unlock()
+		g.startOwn(f)
 	case g.farBehind():
 		g.pauseAndUnlock(f)
 	case g.searching() && !g.queued():
@@ -75,7 +76,8 @@ func (g *Group) dispatchAndUnlock(f func() error, mayPause bool) {
 		g.mu.Unlock()
 		prim.Go(func() { g.work(sampled(f)) })
 	default:
-		g.startOwnAndUnlock(f)
+		g.mu.Unlock()
+		g.startOwn(f)
 	}
 }
 
