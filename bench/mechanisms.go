@@ -27,7 +27,7 @@ var mechanisms = []mechanism{
 		"slow := s.pause(pauses > 1 || s.backoff.length.Load() > 0)", "slow := true"},
 	{"standby", "ping-pong", "TestOnlyALoneTaskLeavesAStandby", "sched_standby.go",
 		"return alone &&", "return false && alone &&"},
-	{"group-turn", "group-tail through errgroup", "errgroup/TestBusyGroupYieldsToBystanders", "errgroup/worker.go",
+	{"group-turn", "flood-group" + onOneP, "errgroup/TestBusyGroupYieldsToBystanders", "errgroup/worker.go",
 		"if over && (lone || g.sharing != notSharing) {", "if over && lone && false {"},
 	{"group-hand-off", "loop-p2-l2-10us-c1 through errgroup", "errgroup/TestAWorkerSleepsForTheCallerThatItAdmits", "errgroup/worker.go",
 		"slept := g.callersGoFirst(w)", "slept := false"},

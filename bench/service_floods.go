@@ -5,7 +5,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	xerrgroup "golang.org/x/sync/errgroup"
+
 	"github.com/panjf2000/ants/v2"
+	"github.com/forage/forage/errgroup"
 
 	"github.com/forage/forage"
 	"github.com/forage/forage/bench/internal/stat"
@@ -29,7 +32,9 @@ var floodRows = []row{
 	floodRow("flood", "60,000 tasks of 10 µs on a pool of 900, beside a goroutine that sleeps 1 ms and yields",
 		duel{"Submit", "ants", flooding(1, forageOf(floodSlots)), flooding(1, antsOf(floodSlots))},
 		duel{"For", "ants", flooding(1, loopingOn(floodSlots)), flooding(1, antsOf(floodSlots))}),
-	floodRow("flood-pools", "the same on three pools of 300, with a caller each",
+	floodRow("flood-group", "the same goroutine beside a group whose 16 empty tasks each start their successor",
+		duel{"errgroup", "x/sync", flooding(1, chaining[errgroup.Group]), flooding(1, chaining[xerrgroup.Group])}),
+	floodRow("flood-pools", "the flood on three pools of 300, with a caller each",
 		duel{"Submit", "ants", flooding(3, forageOf(floodSlots/3)), flooding(3, antsOf(floodSlots/3))}),
 	floodRow("flood-multi", "the same on a multi-pool of 6 × 150", duel{"Submit", "ants",
 		flooding(1, submitting(func() pool {
@@ -63,6 +68,29 @@ func flooding(pools int, open fanner) side {
 			together(pools, func(i int) { fans[i].run(shrunk(floodTasks/pools, scale)) })
 		}))}
 	})
+}
+
+// chaining keeps a group busy with empty tasks, 20 in place of each task of a flood.
+func chaining[G any, P interface {
+	*G
+	group
+}](func()) fan {
+	return fan{func() {}, func(n int) {
+		var left atomic.Int64
+		var next func() error
+		g := P(new(G))
+		left.Store(20 * int64(n))
+		next = func() error {
+			if left.Add(-1) > 0 {
+				g.Go(next)
+			}
+			return nil
+		}
+		for range chains {
+			g.Go(next)
+		}
+		check(g.Wait())
+	}, func() {}}
 }
 
 // medianYield is the usual wait in the runtime's global queue, which is also where
