@@ -5,7 +5,7 @@ go 1.25.0
 require (
 	github.com/prometheus/client_golang v1.11.1
 	github.com/prometheus/client_model v0.3.0
-	github.com/forage/forage v0.0.0-20261230000631-2400e4f364c5
+	github.com/forage/forage v0.0.0-20261230010227-132f2faf96db
 	github.com/stretchr/testify v1.10.0
 )
 

@@ -5,7 +5,7 @@ module github.com/forage/forage/compat/ants
 go 1.25.0
 
 require (
-	github.com/forage/forage v0.0.0-20261230000631-2400e4f364c5
+	github.com/forage/forage v0.0.0-20261230010227-132f2faf96db
 	github.com/stretchr/testify v1.10.0
 )
 
