@@ -157,17 +157,20 @@ func TestTransportPassesAnUpgradeThroughAProxy(t *testing.T) {
 // A backend takes 5 requests at once and fails the rest, and 20 clients keep asking it.
 // Each way of saying so must lower the limit of the backend's sub, and no other.
 func TestAdaptiveLimitHearsOfOverload(t *testing.T) {
+	// The limit tells a refusal from a timeout by whether it is quicker than an answer.
+	const refusal, answer, timeout = 20 * time.Millisecond, 50 * time.Millisecond, 80 * time.Millisecond
 	for name, tc := range map[string]struct {
 		status  int
 		err     error
+		failsIn time.Duration
 		inbound bool
 		lowers  bool
 	}{
-		"handler's 429":     {status: 429, inbound: true, lowers: true},
-		"handler's 404":     {status: 404, inbound: true},
-		"transport's 503":   {status: 503, lowers: true},
-		"transport's 404":   {status: 404},
-		"transport timeout": {err: os.ErrDeadlineExceeded, lowers: true},
+		"handler's 429":     {status: 429, failsIn: refusal, inbound: true, lowers: true},
+		"handler's 404":     {status: 404, failsIn: refusal, inbound: true},
+		"transport's 503":   {status: 503, failsIn: refusal, lowers: true},
+		"transport's 404":   {status: 404, failsIn: refusal},
+		"transport timeout": {err: os.ErrDeadlineExceeded, failsIn: timeout, lowers: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -178,11 +181,11 @@ func TestAdaptiveLimitHearsOfOverload(t *testing.T) {
 				backend := func() (ok bool) {
 					if working.Add(1) > 5 {
 						working.Add(-1)
-						time.Sleep(50 * time.Millisecond)
+						time.Sleep(tc.failsIn)
 						bad.Add(1)
 						return false
 					}
-					time.Sleep(50 * time.Millisecond)
+					time.Sleep(answer)
 					working.Add(-1)
 					good.Add(1)
 					return true

@@ -13,6 +13,9 @@ func (b *Backend) Serve(seed uint64, do func(ctx context.Context, work func()) e
 	var mu sync.Mutex // guards server and score
 	server, score, start := NewServer(b), NewScore(b), time.Now()
 	call := func(ctx context.Context, r Request) {
+		// Calls that are admitted at one instant would race to the server, and a seed would not
+		// decide the run. So each first travels for some microseconds that are its own.
+		time.Sleep(1 + r.Arrival%(10*time.Microsecond))
 		mu.Lock()
 		ready := server.Call(time.Since(start), r)
 		score.Answered(r, ready)
