@@ -210,6 +210,8 @@ func (r *run) request(kind int, work time.Duration) {
 		ctx, leave = dropped, arrived+wait
 	}
 	status := r.serve(ctx, r.pools[kind], func(ctx context.Context, _ http.Flusher) int {
+		// A few microseconds of its own keep the request from racing those admitted with it.
+		time.Sleep(1 + arrived%9973)
 		if kind == barred {
 			time.Sleep(r.refusalTime())
 			return []int{http.StatusTooManyRequests, http.StatusServiceUnavailable}[work%2]
